@@ -1,0 +1,381 @@
+#ifndef HC_OPS_TD
+#define HC_OPS_TD
+
+include "dialect/Dialect.td"
+include "mlir/IR/OpAsmInterface.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+// Inside a cell any option may name a setting, so an option's value is checked
+// when the op's type is inferred.
+class Setting<string what> : OptionalAttr<Attr<CPred<"true">, what>> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::mlir::Attribute";
+  let convertFromStorage = "$_self";
+}
+def Integer : Setting<"integer">;
+def Integers : Setting<"integer, or a list of them">;
+def Word : Setting<"word">;
+def Flag : Setting<"true or false">;
+def Padding : Setting<"integer, `same`, or a list of integers or [before, after] pairs">;
+
+// The op commutes with a change of basis.
+def Linear : NativeOpTrait<"Linear"> { let cppNamespace = "::hc"; }
+
+class HC_Op<string mnemonic, list<Trait> traits = [], list<string> methods = []>
+    : Op<HC_Dialect, mnemonic,
+         traits # [Pure, DeclareOpInterfaceMethods<HC_GraphOp, methods>]> {
+  let results = (outs HC_Tensor:$result);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  code inference = "";
+  let extraClassDefinition = [{
+    ::mlir::ParseResult $cppClass::parse(::mlir::OpAsmParser &parser,
+                                         ::mlir::OperationState &state) {
+      return parseGraphOp(parser, state);
+    }
+    void $cppClass::print(::mlir::OpAsmPrinter &printer) {
+      printGraphOp(printer, *this);
+    }
+    ::llvm::LogicalResult $cppClass::verify() { return verifyGraphOp(*this); }
+  }] # inference;
+}
+
+//===----------------------------------------------------------------------===//
+// Descriptions
+//===----------------------------------------------------------------------===//
+
+class HC_BodyOp<string mnemonic> : Op<HC_Dialect, mnemonic,
+    [Symbol, IsolatedFromAbove, SingleBlock, HasParent<"::mlir::ModuleOp">]> {
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def HC_ModelOp : HC_BodyOp<"model"> {
+  let summary = "The network to compile";
+  let description = [{
+    A file has one model. Its inputs have names and types, and `?` as a first
+    size stands for the batch.
+
+    ```mlir
+    hc.model @net(%u: tensor<?x4x!hc.number<complex, f32>>) {
+      %v = hc.relu %u
+      hc.return %v
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, StrArrayAttr:$inputNames,
+                       TypeArrayAttr:$inputTypes);
+}
+
+def HC_CellOp : HC_BodyOp<"cell"> {
+  let summary = "A reusable subgraph";
+  let description = [{
+    Settings, listed in braces, stand for option values that each call gives.
+
+    ```mlir
+    hc.cell @linear(%u) {features} {
+      %weight = hc.param "weight" {shape = [features, ?]}
+      %v = hc.dense %u, %weight
+      hc.return %v
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, StrArrayAttr:$settings);
+}
+
+def HC_CallOp : Op<HC_Dialect, "call",
+    [DeclareOpInterfaceMethods<SymbolUserOpInterface>,
+     ParentOneOf<["ModelOp", "CellOp"]>]> {
+  let summary = "Uses a cell";
+  let description = [{
+    The scope, if given, prefixes the names of the cell's parameters: this call
+    has `fc.weight`. Calls with the same scope share their parameters.
+
+    ```mlir
+    %v = hc.call @linear "fc" (%u) {features = 10}
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$cell, StrAttr:$scope,
+                       DictionaryAttr:$settings,
+                       Variadic<HC_InferredType>:$inputs);
+  let results = (outs Variadic<HC_InferredType>:$outputs);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def HC_ReturnOp : Op<HC_Dialect, "return",
+    [Pure, Terminator, ParentOneOf<["ModelOp", "CellOp"]>]> {
+  let summary = "Ends a cell or a model with its results";
+  let arguments = (ins Variadic<HC_InferredType>:$values);
+  let assemblyFormat = "$values attr-dict";
+}
+
+def HC_ParamOp : HC_Op<"param"> {
+  let summary = "A tensor that is read from the weights file";
+  let description = [{
+    The op that first uses the parameter supplies whatever is left open: each
+    `?` in `shape`, the whole shape, or the element `type`.
+
+    ```mlir
+    %weight = hc.param "conv.weight" {shape = [64, ?, 3, 3]}
+    %gain = hc.param "gain" {shape = [8], type = f32}
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, Setting<"list of integers or `?`">:$shape,
+                       Setting<"element type">:$type);
+  let extraClassDeclaration = [{
+    /// What the first op to use this parameter expects of it.
+    ParameterHint getHint();
+  }];
+}
+
+def HC_ConstantOp : HC_Op<"constant"> {
+  let summary = "Real, integer or boolean data";
+  let description = [{
+    A bare number is a scalar of `type`, by default `f32`. Use `hc.make` for a
+    hypercomplex constant.
+
+    ```mlir
+    %half = hc.constant {value = 0.5, type = f64}
+    %taps = hc.constant {value = dense<[1.0, 2.0]> : tensor<2xf32>}
+    ```
+  }];
+  let arguments = (ins Setting<"number or dense tensor">:$value,
+                       Setting<"element type">:$type);
+}
+
+//===----------------------------------------------------------------------===//
+// Arithmetic
+//===----------------------------------------------------------------------===//
+
+class HC_BinaryOp<string mnemonic, string what, list<Trait> traits = []>
+    : HC_Op<mnemonic, traits, ["hintParameter"]> {
+  let summary = what;
+  let description = [{
+    Shapes broadcast as in NumPy. One operand may be real where the other is
+    hypercomplex.
+  }];
+  let arguments = (ins HC_Tensor:$lhs, HC_Tensor:$rhs);
+  let inference = [{
+    ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
+      return inferBinary(*this);
+    }
+    ParameterHint $cppClass::hintParameter(unsigned index) {
+      return hintLike(getOperand(1 - index));
+    }
+  }];
+}
+
+def HC_AddOp : HC_BinaryOp<"add", "Sum", [Linear]>;
+def HC_SubOp : HC_BinaryOp<"sub", "Difference", [Linear]>;
+def HC_MulOp : HC_BinaryOp<"mul", "Product in the algebra">;
+def HC_DivOp : HC_BinaryOp<"div", "Quotient in the algebra">;
+
+class HC_UnaryOp<string mnemonic, string what> : HC_Op<mnemonic> {
+  let summary = what;
+  let arguments = (ins HC_Tensor:$input);
+  let inference = [{
+    ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
+      return inferUnary(*this);
+    }
+  }];
+}
+
+def HC_ConjOp : HC_UnaryOp<"conj", "The conjugate, x - ty">;
+def HC_ReluOp : HC_UnaryOp<"relu", "max(0, .) of each component">;
+def HC_SigmoidOp : HC_UnaryOp<"sigmoid", "1 / (1 + exp(-u)), evaluated in the algebra">;
+def HC_SplitSigmoidOp : HC_UnaryOp<"split_sigmoid", "The sigmoid of each component">;
+
+def HC_RsqrtOp : HC_Op<"rsqrt"> {
+  let summary = "The reciprocal square root of a real tensor";
+  let arguments = (ins HC_Tensor:$input);
+}
+
+def HC_NormOp : HC_Op<"norm"> {
+  let summary = "The algebra's norm, a real tensor";
+  let description = [{
+    Complex: sqrt(x² + y²). Dual: |y/2| + sqrt(x² + y²/4). Double: |x| + |y|.
+  }];
+  let arguments = (ins HC_Tensor:$input);
+}
+
+def HC_MakeOp : HC_Op<"make"> {
+  let summary = "x + ty from two real tensors";
+  let description = [{
+    Shapes broadcast. The real algebra drops y.
+
+    ```mlir
+    %u = hc.make %x, %y {algebra = complex}
+    ```
+  }];
+  let arguments = (ins HC_Tensor:$x, HC_Tensor:$y, Word:$algebra);
+}
+
+def HC_PartOp : HC_Op<"part"> {
+  let summary = "One component, as a real tensor";
+  let description = [{
+    `index` is 0 for x and 1 for y. A real number's y is 0.
+  }];
+  let arguments = (ins HC_Tensor:$input, Integer:$index);
+}
+
+def HC_ConcatPartsOp : HC_Op<"concat_parts"> {
+  let summary = "All x and then all y along `axis`, as a real tensor";
+  let description = [{
+    The real algebra has only x, so the axis keeps its size there.
+  }];
+  let arguments = (ins HC_Tensor:$input, Integer:$axis);
+}
+
+def HC_CastOp : HC_Op<"cast"> {
+  let summary = "Converts each component to the scalar `type`";
+  let description = [{
+    Floats become integers by truncation, saturating, with NaN as 0. Anything
+    but zero becomes true. A hypercomplex tensor converts only to f32 or f64.
+  }];
+  let arguments = (ins HC_Tensor:$input, Setting<"f32, f64, i32, i64 or i1">:$type);
+}
+
+def HC_ChangeBasisOp : HC_Op<"change_basis"> {
+  let summary = "The same double numbers in the other basis";
+  let arguments = (ins HC_Tensor:$input);
+  let hasFolder = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Shapes. A negative axis counts from the end.
+//===----------------------------------------------------------------------===//
+
+def HC_ReshapeOp : HC_Op<"reshape", [Linear]> {
+  let summary = "The same elements, in row-major order, in another `shape`";
+  let description = "One size may be -1, for whatever remains.";
+  let arguments = (ins HC_Tensor:$input, Integers:$shape);
+}
+
+def HC_TransposeOp : HC_Op<"transpose", [Linear]> {
+  let summary = "Axis i of the result is axis `axes[i]` of the input";
+  let arguments = (ins HC_Tensor:$input, Integers:$axes);
+}
+
+def HC_SliceOp : HC_Op<"slice", [Linear]> {
+  let summary = "`start:stop:step` along `axis`";
+  let description = [{
+    As in Python, each is optional and negative bounds count from the end. The
+    bounds must lie inside the axis, and the step is positive.
+  }];
+  let arguments = (ins HC_Tensor:$input, Integer:$axis, Integer:$start,
+                       Integer:$stop, Integer:$step);
+}
+
+def HC_ConcatOp : HC_Op<"concat", [Linear]> {
+  let summary = "Joins tensors along `axis`";
+  let arguments = (ins Variadic<HC_Tensor>:$inputs, Integer:$axis);
+}
+
+def HC_PadOp : HC_Op<"pad", [Linear]> {
+  let summary = "Adds zeros `before` and `after` each axis";
+  let arguments = (ins HC_Tensor:$input, Integers:$before, Integers:$after);
+}
+
+class HC_ReduceOp<string mnemonic> : HC_Op<mnemonic, [Linear]> {
+  let summary = "The " # mnemonic # " over `axes`, by default all";
+  let description = "With `keep = true` the axes stay, with size 1.";
+  let arguments = (ins HC_Tensor:$input, Integers:$axes, Flag:$keep);
+  let inference = [{
+    ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
+      return inferReduce(*this);
+    }
+  }];
+}
+
+def HC_SumOp : HC_ReduceOp<"sum">;
+def HC_MeanOp : HC_ReduceOp<"mean">;
+
+//===----------------------------------------------------------------------===//
+// Layers. Axes are in PyTorch's order: batch, channels, then space.
+//===----------------------------------------------------------------------===//
+
+def HC_ConvOp : HC_Op<"conv", [], ["hintParameter"]> {
+  let summary = "Cross-correlation over up to three axes";
+  let description = [{
+    The weight has the shape (outputs, inputs / groups, taps...) and is not
+    conjugated. The input or the weight may be real. `padding = same` gives
+    ceil(size / stride) outputs and puts an odd zero at the end.
+
+    The other options record rewrites, and the compiler chooses any that are
+    left out. `product` is `schoolbook`, `grouped` or `karatsuba`. `tile` is
+    the outputs per Winograd tile on each axis, 1 for none. `piece` is the taps
+    per transform, where a filter is cut into pieces that share accumulators.
+
+    ```mlir
+    %v = hc.conv %u, %weight, %bias {stride = 2, padding = [[0, 1], [1, 1]]}
+    ```
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$weight,
+                       Optional<HC_Tensor>:$bias, Integers:$stride,
+                       Integers:$dilation, Padding:$padding, Integer:$groups,
+                       Word:$product, Integers:$tile, Integers:$piece);
+}
+
+def HC_DenseOp : HC_Op<"dense", [], ["hintParameter"]> {
+  let summary = "A fully connected layer on the last axis";
+  let description = [{
+    The weight has the shape (outputs, inputs). `product` is as for `hc.conv`.
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$weight,
+                       Optional<HC_Tensor>:$bias, Word:$product);
+}
+
+def HC_BatchNormOp : HC_Op<"batch_norm", [], ["hintParameter"]> {
+  let summary = "scale * (u - mean) / sqrt(variance + eps) + shift";
+  let description = [{
+    The four operands have one entry for each index of axis 1, and the variance
+    is real. `eps` is 1e-5 unless given.
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$scale, HC_Tensor:$shift,
+                       HC_Tensor:$mean, HC_Tensor:$variance,
+                       Setting<"number">:$eps);
+}
+
+class HC_PoolOp<string mnemonic, list<Trait> traits> : HC_Op<mnemonic, traits> {
+  let arguments = (ins HC_Tensor:$input, Integers:$size, Integers:$stride,
+                       Padding:$padding);
+  let inference = [{
+    ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
+      return inferPool(*this);
+    }
+  }];
+}
+
+def HC_AvgPoolOp : HC_PoolOp<"avg_pool", [Linear]> {
+  let summary = "The mean of each window";
+  let description = [{
+    `stride` is `size` unless given. Padding counts as zeros, as in PyTorch.
+  }];
+}
+
+def HC_MaxPoolOp : HC_PoolOp<"max_pool", []> {
+  let summary = "The maximum of each component over each window";
+  let description = "`stride` is `size` unless given. Padding is ignored.";
+}
+
+class HC_AdaptivePoolOp<string kind, list<Trait> traits>
+    : HC_Op<"adaptive_" # kind # "_pool", traits> {
+  let summary = "`hc." # kind # "_pool` to an output of the given `size`";
+  let description = [{
+    Of n outputs over m inputs, output i covers floor(i m / n) up to
+    ceil((i + 1) m / n).
+  }];
+  let arguments = (ins HC_Tensor:$input, Integers:$size);
+  let inference = [{
+    ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
+      return inferAdaptivePool(*this);
+    }
+  }];
+}
+
+def HC_AdaptiveAvgPoolOp : HC_AdaptivePoolOp<"avg", [Linear]>;
+def HC_AdaptiveMaxPoolOp : HC_AdaptivePoolOp<"max", []>;
+
+#endif

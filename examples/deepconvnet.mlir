@@ -1,0 +1,45 @@
+// DeepConvNet for music transcription: from the spectrum of a 4096-sample
+// window to the probabilities of 84 notes.
+
+hc.cell @conv(%u) {channels, size, stride, padding} {
+  %weight = hc.param "weight" {shape = [channels, ?, size]}
+  %v = hc.conv %u, %weight {stride = stride, padding = padding}
+  hc.return %v
+}
+
+hc.cell @stage(%u) {channels, size, stride, padding} {
+  %0 = hc.call @conv "conv" (%u) {channels = channels, size = size, stride = stride, padding = padding}
+  %scale = hc.param "norm.weight"
+  %shift = hc.param "norm.bias"
+  %mean = hc.param "norm.running_mean"
+  %variance = hc.param "norm.running_var"
+  %1 = hc.batch_norm %0, %scale, %shift, %mean, %variance
+  %2 = hc.relu %1
+  %3 = hc.avg_pool %2 {size = 2}
+  hc.return %3
+}
+
+hc.cell @linear(%u) {features} {
+  %weight = hc.param "weight" {shape = [features, ?]}
+  %bias = hc.param "bias"
+  %v = hc.dense %u, %weight, %bias
+  hc.return %v
+}
+
+hc.model @deepconvnet(%spectrum: tensor<?x1x4096x!hc.number<complex, f32>>) {
+  %0 = hc.call @stage "stage1" (%spectrum) {channels = 16, size = 6, stride = 2, padding = 2}
+  %1 = hc.pad %0 {after = [0, 0, 2]}
+  %2 = hc.call @stage "stage2" (%1) {channels = 32, size = 3, stride = 2, padding = same}
+  %3 = hc.call @stage "stage3" (%2) {channels = 64, size = 3, stride = 1, padding = same}
+  %4 = hc.call @stage "stage4" (%3) {channels = 64, size = 3, stride = 1, padding = same}
+  %5 = hc.call @conv "conv5" (%4) {channels = 128, size = 3, stride = 1, padding = same}
+  %6 = hc.relu %5
+  %7 = hc.call @stage "stage6" (%6) {channels = 128, size = 3, stride = 1, padding = same}
+  %8 = hc.reshape %7 {shape = [-1, 4096]}
+  %9 = hc.call @linear "fc1" (%8) {features = 1024}
+  %10 = hc.relu %9
+  %features = hc.concat_parts %10 {axis = 1}
+  %logits = hc.call @linear "fc2" (%features) {features = 84}
+  %notes = hc.sigmoid %logits
+  hc.return %notes
+}

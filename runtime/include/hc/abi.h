@@ -1,0 +1,62 @@
+/* The contract between a compiled model and the runtime that loads it.
+ *
+ * A model is an ELF shared object with no constructors. It exports one symbol,
+ * an `hc_model_table`. Everything but code is in the table's JSON manifest:
+ *
+ *   {"name": "resnet18",
+ *    "cpu": {"arch": "x86_64", "features": ["avx2", "fma"]},
+ *    "batch": 8,
+ *    "unsplittable": "",
+ *    "parameters": [TENSOR with "init": {"constant": 1.0} or {"uniform": 0.1}],
+ *    "packed_bytes": 4096,
+ *    "entries": {"prepare": ENTRY, "forward": ENTRY, "peak": ENTRY}}
+ *
+ *   TENSOR = {"name": "x", "dtype": "f32", "algebra": "dual", "shape": [8, 3],
+ *             "batched": true}
+ *   ENTRY  = {"inputs": [TENSOR], "outputs": [TENSOR], "arena_bytes": 0,
+ *             "scratch_bytes": 0, "launches": [LAUNCH]}
+ *   LAUNCH = {"kernel": 3, "units": 86, "grain": 4, "layer": "layer1.0.conv1",
+ *             "flops": 1.2e9, "args": [["arena", 256], ["input", 0]]}
+ *
+ * - `arch` is x86_64 or aarch64. `features` are drawn from avx2, fma, bmi,
+ *   bmi2, avx512f, avx512vl, avx512bw and avx512dq.
+ * - `dtype` is f32, f64, i32, i64 or bool (one byte). A `shape` leaves out the
+ *   trailing axis of 2 that every algebra but real has in memory.
+ * - The first axis of a `batched` tensor counts samples. Samples are
+ *   independent unless `unsplittable` gives the reason why they are not.
+ * - `constant` is the x component, with y = 0. `uniform` bounds each component.
+ * - An argument is a byte offset into "arena" or "packed", or the index of an
+ *   "input", "output" or "parameter".
+ *
+ * `prepare` reads the parameters and fills the packed buffer. No other entry
+ * reads a parameter or writes that buffer. `peak` multiplies in registers, to
+ * measure what the cores can do.
+ *
+ * Launches run in order. Within one, the units are independent: any thread may
+ * run any range of them, and the bits do not depend on the division. Ranges of
+ * `grain` units make the best use of the caches.
+ *
+ * The arena, the packed buffer and each thread's scratch are aligned to
+ * HC_ALIGNMENT and may hold anything beforehand. Other buffers need only the
+ * alignment of their elements.
+ */
+#ifndef HC_ABI_H
+#define HC_ABI_H
+
+#include <stdint.h>
+
+#define HC_ABI_VERSION 1
+#define HC_ALIGNMENT 64
+#define HC_MODEL_SYMBOL "hc_compiled_model"
+
+typedef void (*hc_kernel)(void *const *args, void *scratch, int64_t begin,
+                          int64_t end);
+
+typedef struct hc_model_table {
+  int64_t abi_version; /* First in every version. */
+  const char *manifest;
+  int64_t kernel_count;
+  const hc_kernel *kernels;
+} hc_model_table;
+
+#endif
