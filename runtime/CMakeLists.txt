@@ -1,0 +1,28 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+add_library(hc_files STATIC
+  files/Elements.cpp files/Fit.cpp files/Idx.cpp files/InputFile.cpp
+  files/Npy.cpp files/OutputFile.cpp files/Random.cpp files/Safetensors.cpp
+  files/Tensor.cpp files/TensorFile.cpp)
+target_include_directories(hc_files PUBLIC . include)
+target_link_libraries(hc_files PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+add_library(hc_runtime_core STATIC
+  core/Buffer.cpp core/Executor.cpp core/Manifest.cpp core/ModelLibrary.cpp
+  core/ThreadPool.cpp core/Weights.cpp)
+target_link_libraries(hc_runtime_core
+  PUBLIC hc_files
+  PRIVATE nlohmann_json::nlohmann_json ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
+
+add_library(hc_runtime SHARED core/Api.cpp)
+target_include_directories(hc_runtime PUBLIC include)
+target_link_libraries(hc_runtime PRIVATE hc_runtime_core)
+# Hidden visibility alone would still export instances of std templates.
+target_link_options(hc_runtime PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

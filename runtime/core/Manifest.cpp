@@ -1,0 +1,151 @@
+#include "core/Manifest.h"
+
+#include "files/Error.h"
+#include "files/Tensor.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace hc::rt {
+namespace {
+
+using nlohmann::json;
+
+/// More than any address space, and small enough that sums cannot overflow.
+constexpr int64_t maxSize = int64_t{1} << 52;
+
+/// Indexed by Space.
+constexpr std::array spaceNames{"arena", "packed", "input", "output",
+                                "parameter"};
+
+template <typename Enum>
+Enum parseEnum(const json &value, std::span<const char *const> names) {
+  auto found = std::ranges::find(names, value.get<std::string>());
+  if (found == names.end())
+    fail(HC_INVALID_FILE, "unknown word ", value);
+  return static_cast<Enum>(found - names.begin());
+}
+
+int64_t parseInteger(const json &value, const char *what, int64_t min = 0,
+                     int64_t max = maxSize) {
+  if (!value.is_number_integer() || value.get<int64_t>() < min ||
+      value.get<int64_t>() > max)
+    fail(HC_INVALID_FILE, what, " ", value, " is not from ", min, " to ", max);
+  return value.get<int64_t>();
+}
+
+class Parser {
+public:
+  explicit Parser(const hc_model_table &table) : table(table) {}
+
+  Manifest parse() && {
+    if (!table.manifest)
+      fail(HC_INVALID_FILE, "it is null");
+    const json root = json::parse(table.manifest);
+    manifest.strings = std::make_unique<std::list<std::string>>();
+    manifest.name = keep(root.at("name"));
+    root.at("cpu").at("arch").get_to(manifest.arch);
+    root.at("cpu").at("features").get_to(manifest.features);
+    manifest.batch = parseInteger(root.at("batch"), "batch", 1);
+    manifest.unsplittable = keep(root.value("unsplittable", ""));
+    manifest.packedBytes = parseSize(root, "packed_bytes");
+    for (const json &parameter : root.at("parameters")) {
+      manifest.parameters.push_back(parseTensor(parameter));
+      const json &init = parameter.at("init");
+      bool uniform = init.contains("uniform");
+      manifest.initializers.push_back(
+          {uniform, init.at(uniform ? "uniform" : "constant")});
+    }
+    const json &entries = root.at("entries");
+    manifest.prepare = parseEntry(entries.at("prepare"), Space::Parameter);
+    manifest.forward = parseEntry(entries.at("forward"), Space::Output);
+    manifest.peak = parseEntry(entries.at("peak"), Space::Arena);
+    if (!manifest.prepare.inputs.empty() || !manifest.prepare.outputs.empty())
+      fail(HC_INVALID_FILE, "prepare has inputs or outputs");
+    return std::move(manifest);
+  }
+
+private:
+  const char *keep(std::string text) const {
+    return manifest.strings->emplace_back(std::move(text)).c_str();
+  }
+
+  static size_t parseSize(const json &object, const char *key) {
+    return parseInteger(object.at(key), key);
+  }
+
+  hc_tensor_info parseTensor(const json &tensor) const {
+    hc_tensor_info info{
+        .name = keep(tensor.at("name")),
+        .dtype = parseEnum<hc_dtype>(tensor.at("dtype"), dtypeNames),
+        .algebra = parseEnum<hc_algebra>(tensor.at("algebra"), algebraNames),
+        .batched = tensor.value("batched", false)};
+    Shape shape;
+    for (const json &extent : tensor.at("shape"))
+      shape.push_back(parseInteger(extent, "extent"));
+    if (info.batched && (shape.empty() || shape.front() != manifest.batch))
+      fail(HC_INVALID_FILE, "the first axis of '", info.name,
+           "' is not the batch");
+    if (info.algebra != HC_REAL)
+      shape.push_back(2);
+    setShape(info, shape);
+    return info;
+  }
+
+  Argument parseArgument(const json &argument, const Entry &entry,
+                         Space lastSpace) const {
+    auto space = parseEnum<Space>(argument.at(0), spaceNames);
+    if (space > lastSpace)
+      fail(HC_INVALID_FILE, "an entry uses ", argument,
+           ", which it is not given");
+    // An empty tensor may lie at the very end of a buffer.
+    const size_t ends[] = {entry.arenaBytes + 1, manifest.packedBytes + 1,
+                           entry.inputs.size(), entry.outputs.size(),
+                           manifest.parameters.size()};
+    size_t position = parseInteger(argument.at(1), "argument");
+    if (position >= ends[static_cast<size_t>(space)])
+      fail(HC_INVALID_FILE, "argument ", argument, " is out of range");
+    return {space, position};
+  }
+
+  /// The entry may use the spaces up to `lastSpace`.
+  Entry parseEntry(const json &source, Space lastSpace) const {
+    Entry entry{.arenaBytes = parseSize(source, "arena_bytes"),
+                .scratchBytes = parseSize(source, "scratch_bytes")};
+    for (const json &tensor : source.at("inputs"))
+      entry.inputs.push_back(parseTensor(tensor));
+    for (const json &tensor : source.at("outputs"))
+      entry.outputs.push_back(parseTensor(tensor));
+    for (const json &launch : source.at("launches")) {
+      int64_t kernel = parseInteger(launch.at("kernel"), "kernel", 0,
+                                    table.kernel_count - 1);
+      entry.launches.push_back(
+          {.kernel = table.kernels[kernel],
+           .units = parseInteger(launch.at("units"), "units"),
+           .grain = parseInteger(launch.at("grain"), "grain", 1),
+           .info = {keep(launch.value("layer", "")),
+                    launch.value("flops", 0.0)}});
+      for (const json &argument : launch.at("args"))
+        entry.launches.back().arguments.push_back(
+            parseArgument(argument, entry, lastSpace));
+    }
+    return entry;
+  }
+
+  const hc_model_table &table;
+  Manifest manifest{};
+};
+
+} // namespace
+
+Manifest parseManifest(const hc_model_table &table, const std::string &path) {
+  try {
+    return Parser(table).parse();
+  } catch (const std::bad_alloc &) {
+    throw;
+  } catch (const std::exception &error) {
+    fail(HC_INVALID_FILE, path, " has a damaged manifest: ", error.what());
+  }
+}
+
+} // namespace hc::rt

@@ -1,0 +1,83 @@
+#include "files/Fit.h"
+
+#include "files/Error.h"
+
+#include <optional>
+
+namespace hc::rt {
+
+static Shape dropFront(const Shape &shape) {
+  return {shape.begin() + 1, shape.end()};
+}
+
+static Shape withParts(Shape shape) {
+  shape.push_back(2);
+  return shape;
+}
+
+/// The forms of a batched tensor differ in rank or agree on the count, so the
+/// answer is never a guess.
+static std::optional<int64_t> countSamples(const Shape &shape,
+                                           const hc_tensor_info &info) {
+  if (!info.batched)
+    return shape == shapeOf(info) ? std::optional<int64_t>(1) : std::nullopt;
+  Shape sample = dropFront(shapeOf(info));
+  bool oneChannel = !sample.empty() && sample.front() == 1;
+  Shape bare = oneChannel ? dropFront(sample) : sample;
+  if (!shape.empty() &&
+      (dropFront(shape) == sample || dropFront(shape) == bare))
+    return shape.front();
+  if (shape == bare)
+    return 1;
+  return std::nullopt;
+}
+
+static const char *suggestFix(const StoredTensor &tensor,
+                              const hc_tensor_info &info) {
+  const Shape &shape = tensor.shape;
+  if (info.algebra == HC_REAL || tensor.encoding.isComplex())
+    return "";
+  if (!shape.empty() && shape.front() == 2 &&
+      countSamples(withParts(dropFront(shape)), info))
+    return ". It looks planar: move its first axis to the end, as "
+           "numpy.moveaxis(t, 0, -1) does";
+  if (countSamples(withParts(shape), info))
+    return ". It looks real: add the second component, as "
+           "numpy.stack([t, numpy.zeros_like(t)], -1) does";
+  return "";
+}
+
+static int64_t check(const StoredTensor &tensor, const hc_tensor_info &info,
+                     const char *role, bool acceptComplex) {
+  const char *algebra = algebraNames[info.algebra];
+  bool complex = tensor.encoding.isComplex();
+  std::string butModel =
+      concat(", but the ", role, " '", info.name, "' is ", algebra);
+  if (!tensor.algebra.empty() && tensor.algebra != algebra)
+    fail(HC_INVALID_TENSOR, tensor.label, " is ", tensor.algebra, butModel);
+  if (complex && !acceptComplex)
+    fail(HC_INVALID_TENSOR, tensor.label, " is complex", butModel);
+
+  if (std::optional<int64_t> samples =
+          countSamples(complex ? withParts(tensor.shape) : tensor.shape, info))
+    return *samples;
+  Shape wanted = shapeOf(info);
+  if (complex)
+    wanted.pop_back();
+  fail(HC_INVALID_TENSOR, tensor.label, " has shape ",
+       formatShape(tensor.shape), butModel, " and needs ", formatShape(wanted),
+       info.batched ? ", with samples on the first axis" : "",
+       suggestFix(tensor, info));
+}
+
+void checkParameter(const StoredTensor &tensor, const hc_tensor_info &info) {
+  // Weights in a complex type were trained as complex numbers, whereas data in
+  // one is just pairs.
+  check(tensor, info, "parameter", info.algebra == HC_COMPLEX);
+}
+
+int64_t checkInput(const StoredTensor &tensor, const hc_tensor_info &info) {
+  return check(tensor, info, "input", info.algebra != HC_REAL);
+}
+
+} // namespace hc::rt

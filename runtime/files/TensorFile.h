@@ -1,0 +1,34 @@
+#ifndef HC_FILES_TENSORFILE_H
+#define HC_FILES_TENSORFILE_H
+
+#include "files/InputFile.h"
+#include "files/OutputFile.h"
+#include "files/Tensor.h"
+
+#include <map>
+
+namespace hc::rt {
+
+inline constexpr size_t maxHeaderBytes = (size_t{1} << 24) - 1;
+
+/// A safetensors, .npy or IDX file, told apart by content.
+class TensorFile {
+public:
+  explicit TensorFile(const std::string &path);
+
+  const StoredTensor &get(const std::string &name) const;
+
+  /// The only tensor whatever its name, or else the one called `name`.
+  const StoredTensor &getOnlyOr(const std::string &name) const;
+
+private:
+  InputFile file;
+  std::map<std::string, StoredTensor> tensors;
+};
+
+void writeNpy(OutputFile &file, const TensorData &tensor);
+void writeSafetensors(OutputFile &file, std::span<const TensorData> tensors);
+
+} // namespace hc::rt
+
+#endif
