@@ -1,0 +1,2 @@
+add_executable(hc-embed-example embed.cpp)
+target_link_libraries(hc-embed-example PRIVATE hc_runtime)
