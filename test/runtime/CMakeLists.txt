@@ -1,0 +1,30 @@
+find_package(ZLIB REQUIRED)
+
+function(add_test_model name source)
+  add_library(hc-test-${name} MODULE models/${source})
+  target_include_directories(hc-test-${name} PRIVATE
+    ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_compile_definitions(hc-test-${name} PRIVATE ${ARGN})
+  set_target_properties(hc-test-${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(hc-runtime-tests hc-test-${name})
+endfunction()
+
+add_executable(hc-runtime-tests
+  ApiTest.cpp ExecutorTest.cpp FitTest.cpp HcRunTest.cpp ModelLibraryTest.cpp
+  OutputFileTest.cpp RandomTest.cpp Support.cpp TensorFileTest.cpp)
+target_compile_definitions(hc-runtime-tests PRIVATE
+  HC_TEST_MODELS="${CMAKE_CURRENT_BINARY_DIR}"
+  HC_TOOLS="$<TARGET_FILE_DIR:hc-run>")
+target_link_libraries(hc-runtime-tests PRIVATE
+  hc_runtime hc_runtime_core GTest::gtest_main ZLIB::ZLIB)
+target_precompile_headers(hc-runtime-tests PRIVATE <gtest/gtest.h>)
+add_dependencies(hc-runtime-tests hc-run hc-embed-example)
+
+add_test_model(classifier Classifier.cpp)
+add_test_model(future Classifier.cpp ABI_VERSION=999)
+add_test_model(mixed Mixed.cpp)
+add_test_model(plain Plain.cpp)
+
+add_test(NAME runtime COMMAND hc-runtime-tests)
