@@ -1,0 +1,107 @@
+"""Compiles and runs models for one target, and compares them with the oracle."""
+
+import itertools
+from dataclasses import dataclass
+
+import torch
+
+from bench import tools
+from bench.reference.weights import save_tensors, save_weights
+from graph import stored
+from oracle import DTYPES, PLAIN
+
+# Relative L2 errors.
+LAYER_TOLERANCE = {"f32": 2e-5, "f64": 1e-11}
+ELEMENTWISE_TOLERANCE = {"f32": 1e-6, "f64": 1e-14}
+NETWORK_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Route:
+    """A way to compile: passes for hc-opt, if any, and then flags for hc-translate."""
+
+    passes: tuple = ()
+    flags: tuple = ()
+
+
+DEFAULT = Route()
+ROUTES = {
+    "default": DEFAULT,
+    "strict": Route(flags=("--strict",)),
+    "no-rewrites": Route(flags=("--no-fold-batch-norm", "--no-winograd", "--no-diagonalize")),
+    "no-spare-memory": Route(flags=("--max-packed-mb=1",)),
+    "grouped": Route(("--hc-fold-batch-norm", "--hc-group-convolutions")),
+    "karatsuba": Route(("--hc-fold-batch-norm", "--hc-karatsuba")),
+    "diagonal": Route(("--hc-diagonalize", "--hc-fold-batch-norm")),
+    "chosen": Route(("--hc-choose-schemes",)),
+    "linalg": Route(("--convert-hc-to-linalg",)),
+}
+
+
+def assert_same_bits(got, want):
+    assert [t.numpy().tobytes() for t in got] == [t.numpy().tobytes() for t in want]
+
+
+class Harness:
+    def __init__(self, folder, target_flags):
+        self.folder, self.target_flags = folder, target_flags
+        self.counter = itertools.count()
+
+    def path(self, suffix):
+        return self.folder / f"{next(self.counter)}{suffix}"
+
+    def array(self, tensor):
+        return tools.save_array(self.path(".npy"), tensor)
+
+    def weights(self, network):
+        return save_weights(self.path(".safetensors"), network)
+
+    def compile(self, text, route=DEFAULT, *, batch=None, algebra=None):
+        self.path(".mlir").write_text(text)  # A failed test's folder is kept.
+        flags = [*self.target_flags, *route.flags, *([f"--batch={batch}"] if batch else [])]
+        if route.passes:
+            first = [f"--hc-set-algebra={algebra}"] if algebra else []
+            first.append(f"--hc-specialize=batch={batch or 1}")
+            text = tools.call("hc-opt", "-", *first, *route.passes, stdin=text)
+        elif algebra:
+            flags.append(f"--algebra={algebra}")
+        return tools.translate(text, self.path(".so"), *flags)
+
+    def example(self, name, route=DEFAULT, **options):
+        return self.compile(tools.example_path(name).read_text(), route, **options)
+
+    def build(self, graph, route=DEFAULT):
+        return self.compile(graph.text(), route, batch=graph.batch)
+
+    def run(self, model, graph, *flags):
+        if graph.parameters:
+            tensors = {name: stored(p) for name, p in graph.parameters.items()}
+            algebras = {
+                name: p.algebra for name, p in graph.parameters.items() if p.algebra != PLAIN
+            }
+            flags = *flags, "--weights", save_tensors(self.path(".safetensors"), tensors, algebras)
+        inputs = [self.array(stored(u)) for u in graph.inputs]
+        return tools.run(model, inputs, *flags, results=len(graph.results))
+
+    def evaluate(self, graph, route=DEFAULT):
+        return self.run(self.build(graph, route), graph)
+
+    def check(self, graph, route=DEFAULT, tolerance=LAYER_TOLERANCE):
+        compare(graph, self.evaluate(graph, route), tolerance)
+
+
+def compare(graph, results, tolerance=LAYER_TOLERANCE):
+    assert graph.results
+    faults = []
+    for value, got in zip(graph.results, results, strict=True):
+        want = stored(value)
+        where = graph.lines.get(value, graph.names[value])
+        assert (got.dtype, got.shape) == (DTYPES[value.scalar], want.shape), where
+        if got.is_floating_point():
+            # The floor spares a result of a few cells that happen to cancel.
+            error = (got.double() - want).norm() / want.double().norm().clamp(min=1)
+            if not error <= tolerance[value.scalar]:
+                faults.append(f"{where}: off by {error:.1e}")
+        elif not torch.equal(got, want):
+            faults.append(f"{where}: {got} is not {want}")
+    assert not faults, "\n".join([*faults, graph.text()])
