@@ -10,7 +10,7 @@
 // Each slot walks the list. It starts on "pool" once 4 chunks have finished,
 // runs its own share, whose data it most likely wrote itself, and then takes
 // what is left of the others'. It waits only for chunks that are running, never
-// for a thread, so a slot that starts late or not at all holds nobody up. The
+// for a thread, so slots that share a thread cannot deadlock. The
 // numbers only grow, so nothing is reset between launches or runs.
 #ifndef HC_CORE_EXECUTOR_H
 #define HC_CORE_EXECUTOR_H

@@ -50,7 +50,7 @@ Record readRecord(const InputFile &file, uint64_t offset, uint64_t index = 0) {
   Record record;
   std::string_view bytes = file.slice(offset + index * sizeof record,
                                       sizeof record, "an ELF record");
-  std::memcpy(&record, bytes.data(), sizeof record);
+  std::memcpy(&record, bytes.data(), bytes.size());
   return record;
 }
 

@@ -34,8 +34,9 @@ protected:
 
   /// Returns what the tool printed.
   static std::string run(const std::string &command, int exitCode = 0) {
-    int status =
-        std::system(("'" HC_TOOLS "'/" + command + " >printed 2>&1").c_str());
+    std::string line = "'" HC_TOOLS "'/" + command + " >printed 2>&1";
+    // NOLINTNEXTLINE(bugprone-command-processor): every command is a literal.
+    int status = std::system(line.c_str());
     std::string printed = readFile("printed");
     EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == exitCode)
         << command << "\n"
