@@ -35,18 +35,4 @@ def HC_InferredType : TypeDef<HC_Dialect, "Inferred"> {
 def HC_Tensor : Type<CPred<"::hc::isGraphType($_self)">,
     "a tensor of fixed, non-zero size that holds numbers, f32, f64, i32, i64 or i1">;
 
-def HC_GraphOp : OpInterface<"GraphOp"> {
-  let cppNamespace = "::hc";
-  let description = "An op whose type follows from its operands and options.";
-  let methods = [
-    InterfaceMethod<"Returns the result type, or reports why there is none.",
-      "::mlir::FailureOr<::mlir::RankedTensorType>", "inferType">,
-    InterfaceMethod<[{
-        Says what a parameter in place of operand `index` should be. The
-        operands before it have their types.
-      }], "::hc::ParameterHint", "hintParameter", (ins "unsigned":$index), "",
-      "return {};">,
-  ];
-}
-
 #endif

@@ -2,6 +2,7 @@
 #define HC_OPS_TD
 
 include "dialect/Dialect.td"
+include "dialect/Interfaces.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -45,14 +46,16 @@ class HC_Op<string mnemonic, list<Trait> traits = [], list<string> methods = []>
 // Descriptions
 //===----------------------------------------------------------------------===//
 
-class HC_BodyOp<string mnemonic> : Op<HC_Dialect, mnemonic,
-    [Symbol, IsolatedFromAbove, SingleBlock, HasParent<"::mlir::ModuleOp">]> {
+class HC_BodyOp<string mnemonic, list<Trait> traits = []>
+    : Op<HC_Dialect, mnemonic, traits # [Symbol, IsolatedFromAbove, SingleBlock,
+                                         HasParent<"::mlir::ModuleOp">]> {
   let regions = (region SizedRegion<1>:$region);
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
 }
 
-def HC_ModelOp : HC_BodyOp<"model"> {
+def HC_ModelOp : HC_BodyOp<"model",
+    [DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
   let summary = "The network to compile";
   let description = [{
     A file has one model. Its inputs have names and types, and `?` as a first
@@ -72,10 +75,10 @@ def HC_ModelOp : HC_BodyOp<"model"> {
 def HC_CellOp : HC_BodyOp<"cell"> {
   let summary = "A reusable subgraph";
   let description = [{
-    Settings, listed in braces, stand for option values that each call gives.
+    Settings, listed in brackets, stand for option values that each call gives.
 
     ```mlir
-    hc.cell @linear(%u) {features} {
+    hc.cell @linear(%u) [features] {
       %weight = hc.param "weight" {shape = [features, ?]}
       %v = hc.dense %u, %weight
       hc.return %v
@@ -108,14 +111,15 @@ def HC_ReturnOp : Op<HC_Dialect, "return",
     [Pure, Terminator, ParentOneOf<["ModelOp", "CellOp"]>]> {
   let summary = "Ends a cell or a model with its results";
   let arguments = (ins Variadic<HC_InferredType>:$values);
-  let assemblyFormat = "$values attr-dict";
+  let assemblyFormat = "($values^)? attr-dict";
 }
 
 def HC_ParamOp : HC_Op<"param"> {
   let summary = "A tensor that is read from the weights file";
   let description = [{
     The op that first uses the parameter supplies whatever is left open: each
-    `?` in `shape`, the whole shape, or the element `type`.
+    `?` in `shape`, the whole shape, the element `type`, and `init`. That is
+    `he`, `zeros` or `ones`, and says what a seed puts in the parameter.
 
     ```mlir
     %weight = hc.param "conv.weight" {shape = [64, ?, 3, 3]}
@@ -123,11 +127,7 @@ def HC_ParamOp : HC_Op<"param"> {
     ```
   }];
   let arguments = (ins StrAttr:$name, Setting<"list of integers or `?`">:$shape,
-                       Setting<"element type">:$type);
-  let extraClassDeclaration = [{
-    /// What the first op to use this parameter expects of it.
-    ParameterHint getHint();
-  }];
+                       Setting<"element type">:$type, Word:$init);
 }
 
 def HC_ConstantOp : HC_Op<"constant"> {

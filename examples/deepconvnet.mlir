@@ -1,13 +1,13 @@
 // DeepConvNet for music transcription: from the spectrum of a 4096-sample
 // window to the probabilities of 84 notes.
 
-hc.cell @conv(%u) {channels, size, stride, padding} {
+hc.cell @conv(%u) [channels, size, stride, padding] {
   %weight = hc.param "weight" {shape = [channels, ?, size]}
   %v = hc.conv %u, %weight {stride = stride, padding = padding}
   hc.return %v
 }
 
-hc.cell @stage(%u) {channels, size, stride, padding} {
+hc.cell @stage(%u) [channels, size, stride, padding] {
   %0 = hc.call @conv "conv" (%u) {channels = channels, size = size, stride = stride, padding = padding}
   %scale = hc.param "norm.weight"
   %shift = hc.param "norm.bias"
@@ -19,7 +19,7 @@ hc.cell @stage(%u) {channels, size, stride, padding} {
   hc.return %3
 }
 
-hc.cell @linear(%u) {features} {
+hc.cell @linear(%u) [features] {
   %weight = hc.param "weight" {shape = [features, ?]}
   %bias = hc.param "bias"
   %v = hc.dense %u, %weight, %bias

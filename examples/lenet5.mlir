@@ -1,6 +1,6 @@
 // LeNet-5 with batch norm, for 28x28 grey images with pixels from 0 to 255.
 
-hc.cell @stage(%u) {channels, padding} {
+hc.cell @stage(%u) [channels, padding] {
   %weight = hc.param "conv.weight" {shape = [channels, ?, 5, 5], type = !hc.number<complex, f32>}
   %0 = hc.conv %u, %weight {padding = padding}
   %scale = hc.param "norm.weight"
@@ -13,7 +13,7 @@ hc.cell @stage(%u) {channels, padding} {
   hc.return %3
 }
 
-hc.cell @linear(%u) {features} {
+hc.cell @linear(%u) [features] {
   %weight = hc.param "weight" {shape = [features, ?]}
   %bias = hc.param "bias"
   %v = hc.dense %u, %weight, %bias

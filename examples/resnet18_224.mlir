@@ -1,7 +1,7 @@
 // ResNet18 for 224x224 RGB images and 1000 classes. With --algebra=real it is
 // torchvision's network, and loads checkpoints such as timm/resnet18.a1_in1k.
 
-hc.cell @conv(%u) {channels, size, stride, padding} {
+hc.cell @conv(%u) [channels, size, stride, padding] {
   %weight = hc.param "weight" {shape = [channels, ?, size, size]}
   %v = hc.conv %u, %weight {stride = stride, padding = padding}
   hc.return %v
@@ -16,7 +16,7 @@ hc.cell @norm(%u) {
   hc.return %v
 }
 
-hc.cell @residual(%u, %shortcut) {channels, stride} {
+hc.cell @residual(%u, %shortcut) [channels, stride] {
   %0 = hc.call @conv "conv1" (%u) {channels = channels, size = 3, stride = stride, padding = 1}
   %1 = hc.call @norm "bn1" (%0)
   %2 = hc.relu %1
@@ -28,7 +28,7 @@ hc.cell @residual(%u, %shortcut) {channels, stride} {
 }
 
 // Two blocks, of which the first halves the image.
-hc.cell @stage(%u) {channels} {
+hc.cell @stage(%u) [channels] {
   %0 = hc.call @conv "0.downsample.0" (%u) {channels = channels, size = 1, stride = 2, padding = 0}
   %1 = hc.call @norm "0.downsample.1" (%0)
   %2 = hc.call @residual "0" (%u, %1) {channels = channels, stride = 2}

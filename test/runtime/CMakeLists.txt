@@ -19,7 +19,6 @@ target_compile_definitions(hc-runtime-tests PRIVATE
   HC_TOOLS="$<TARGET_FILE_DIR:hc-run>")
 target_link_libraries(hc-runtime-tests PRIVATE
   hc_runtime hc_runtime_core GTest::gtest_main ZLIB::ZLIB)
-target_precompile_headers(hc-runtime-tests PRIVATE <gtest/gtest.h>)
 add_dependencies(hc-runtime-tests hc-run hc-embed-example)
 
 add_test_model(classifier Classifier.cpp)

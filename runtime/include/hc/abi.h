@@ -34,7 +34,8 @@
  *
  * Launches run in order. Within one, the units are independent: any thread may
  * run any range of them, and the bits do not depend on the division. Ranges of
- * `grain` units make the best use of the caches.
+ * `grain` units make the best use of the caches. A launch with no `flops` and
+ * no more than `grain` units is too small to share between threads.
  *
  * The arena, the packed buffer and each thread's scratch are aligned to
  * HC_ALIGNMENT and may hold anything beforehand. Other buffers need only the

@@ -1,0 +1,86 @@
+#ifndef HC_DIALECT_DIALECT_H
+#define HC_DIALECT_DIALECT_H
+
+#include "lib/Algebra/Algebra.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace hc {
+using namespace mlir;
+
+using Ints = SmallVector<int64_t>;
+
+/// The most elements that a tensor may have, which also bounds every option.
+inline constexpr int64_t maxElements = int64_t(1) << 40;
+
+/// On the inputs of a graph: the name, and whether axis 0 is the batch.
+inline constexpr StringLiteral inputNameAttr = "hc.name";
+inline constexpr StringLiteral inputBatchAttr = "hc.batch";
+
+/// What a tensor holds. Plain scalars count as real.
+struct Element {
+  Algebra algebra = Algebra::Real;
+  Type scalar;
+  bool diagonal = false;
+
+  static Element of(Type type);
+  static Element of(Value value) { return of(value.getType()); }
+  int parts() const { return partsOf(algebra); }
+};
+
+struct ParameterHint {
+  /// Sizes that the user must give are dynamic.
+  std::optional<Ints> shape;
+  Type element;
+  StringRef init = "he";
+};
+
+template <typename Op> struct Linear : OpTrait::TraitBase<Op, Linear> {};
+
+bool isScalarType(Type type);
+bool isGraphType(Type type);
+
+inline RankedTensorType typeOf(Value value) {
+  return cast<RankedTensorType>(value.getType());
+}
+inline ArrayRef<int64_t> shapeOf(Value value) {
+  return typeOf(value).getShape();
+}
+inline RankedTensorType withBatch(RankedTensorType type, int64_t batch) {
+  Ints shape(type.getShape());
+  shape[0] = batch;
+  return type.clone(shape);
+}
+} // namespace hc
+
+#include "dialect/Dialect.h.inc"
+#include "dialect/Interfaces.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialect/Types.h.inc"
+#define GET_OP_CLASSES
+#include "dialect/Ops.h.inc"
+
+namespace hc {
+
+/// Gives `op` the type that its operands imply, or reports why it has none.
+LogicalResult updateType(GraphOp op);
+
+/// Creates an op from operands and options that are known to be valid.
+template <typename Op>
+Value make(OpBuilder &builder, Location loc, ValueRange operands,
+           ArrayRef<NamedAttribute> options = {}) {
+  Type unknown = InferredType::get(builder.getContext());
+  auto op = Op::create(builder, loc, unknown, operands, options);
+  if (failed(updateType(op)))
+    llvm::report_fatal_error("a rewrite built an invalid op");
+  return op;
+}
+
+} // namespace hc
+
+#endif

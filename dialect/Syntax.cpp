@@ -1,0 +1,169 @@
+// The one syntax of all graph ops:
+//
+//   hc.name "string"? operands {option = value, ...}? (: function-type)?
+
+#include "dialect/Internal.h"
+
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringSwitch.h"
+
+namespace hc {
+namespace {
+
+/// No option is deeper than a list of pairs.
+constexpr int maxListDepth = 2;
+
+Attribute wordValue(Builder &builder, StringRef word) {
+  return llvm::StringSwitch<Attribute>(word)
+      .Case("true", builder.getBoolAttr(true))
+      .Case("false", builder.getBoolAttr(false))
+      .Case("f32", TypeAttr::get(builder.getF32Type()))
+      .Case("f64", TypeAttr::get(builder.getF64Type()))
+      .Case("i1", TypeAttr::get(builder.getI1Type()))
+      .Case("i32", TypeAttr::get(builder.getI32Type()))
+      .Case("i64", TypeAttr::get(builder.getI64Type()))
+      .Default(builder.getStringAttr(word));
+}
+
+/// MLIR's floats need a point, so it reads 1e-5 as `1`, `e` and `-5`.
+ParseResult parseLiteral(OpAsmParser &parser, Attribute &value) {
+  if (parser.parseAttribute(value))
+    return failure();
+  auto mantissa = dyn_cast<IntegerAttr>(value);
+  if (!mantissa || parser.parseOptionalKeyword("e"))
+    return success();
+  int exponent = 0;
+  if (parser.parseInteger(exponent))
+    return failure();
+  value = parser.getBuilder().getF64FloatAttr(
+      mantissa.getValue().signedRoundToDouble() / std::pow(10.0, -exponent));
+  return success();
+}
+
+ParseResult parseValue(OpAsmParser &parser, Attribute &value, int depth) {
+  Builder &builder = parser.getBuilder();
+  StringRef word = "?";
+  if (succeeded(parser.parseOptionalQuestion()) ||
+      succeeded(parser.parseOptionalKeyword(&word))) {
+    value = wordValue(builder, word);
+    return success();
+  }
+  if (parser.parseOptionalLSquare())
+    return parseLiteral(parser, value);
+  if (depth == maxListDepth)
+    return parser.emitError(parser.getCurrentLocation(),
+                            "lists are nested too deeply");
+  SmallVector<Attribute> items;
+  auto parseItem = [&] {
+    return parseValue(parser, items.emplace_back(), depth + 1);
+  };
+  if (parser.parseOptionalRSquare() &&
+      (parser.parseCommaSeparatedList(parseItem) || parser.parseRSquare()))
+    return failure();
+  value = builder.getArrayAttr(items);
+  return success();
+}
+
+void printValue(OpAsmPrinter &printer, Attribute value) {
+  if (auto list = dyn_cast<ArrayAttr>(value)) {
+    printer << '[';
+    llvm::interleaveComma(list, printer,
+                          [&](Attribute item) { printValue(printer, item); });
+    printer << ']';
+  } else if (auto word = dyn_cast<StringAttr>(value)) {
+    if (word == "?")
+      printer << '?';
+    else
+      printer.printKeywordOrString(word);
+  } else if (isa<IntegerAttr>(value)) {
+    printer.printAttributeWithoutType(value);
+  } else {
+    printer.printAttribute(value);
+  }
+}
+
+} // namespace
+
+ParseResult parseOptions(OpAsmParser &parser, NamedAttrList &options) {
+  auto parseOption = [&]() -> ParseResult {
+    SMLoc loc = parser.getCurrentLocation();
+    StringRef name;
+    if (parser.parseKeyword(&name) || parser.parseEqual())
+      return failure();
+    if (options.get(name))
+      return parser.emitError(loc, "'") << name << "' is given twice";
+    // Only a constant's value may be `dense<...>`, which is no mere word.
+    Attribute value;
+    OptionalParseResult literal;
+    if (name == "value")
+      literal = parser.parseOptionalAttribute(value);
+    if (literal.has_value() ? *literal : parseValue(parser, value, 0))
+      return failure();
+    options.append(name, value);
+    return success();
+  };
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::OptionalBraces,
+                                        parseOption);
+}
+
+void printOptions(OpAsmPrinter &printer, ArrayRef<NamedAttribute> options) {
+  if (options.empty())
+    return;
+  printer << " {";
+  llvm::interleaveComma(options, printer, [&](NamedAttribute option) {
+    printer << option.getName().strref() << " = ";
+    printValue(printer, option.getValue());
+  });
+  printer << '}';
+}
+
+ParseResult parseGraphOp(OpAsmParser &parser, OperationState &state) {
+  SMLoc loc = parser.getCurrentLocation();
+  SmallVector<OpAsmParser::UnresolvedOperand> operands;
+  StringAttr name;
+  if (state.name.getTypeID() == TypeID::get<ParamOp>()) {
+    if (parser.parseAttribute(name, parser.getBuilder().getNoneType(), "name",
+                              state.attributes))
+      return failure();
+  } else if (!state.name.hasTrait<OpTrait::ZeroOperands>() &&
+             parser.parseOperandList(operands)) {
+    return failure();
+  }
+  if (parseOptions(parser, state.attributes))
+    return failure();
+
+  ArrayRef<StringAttr> known = state.name.getAttributeNames();
+  for (NamedAttribute option : state.attributes) {
+    if (llvm::is_contained(known, option.getName()))
+      continue;
+    InFlightDiagnostic error = parser.emitError(loc, "has no option '")
+                               << option.getName().strref() << "'";
+    for (auto [i, other] : llvm::enumerate(known))
+      error << (i ? ", " : "; it has ") << other.strref();
+    return error;
+  }
+
+  Type inferred = InferredType::get(parser.getContext());
+  FunctionType type = parser.getBuilder().getFunctionType(
+      SmallVector<Type>(operands.size(), inferred), inferred);
+  if (succeeded(parser.parseOptionalColon()) && parser.parseType(type))
+    return failure();
+  state.addTypes(type.getResults());
+  return parser.resolveOperands(operands, type.getInputs(), loc,
+                                state.operands);
+}
+
+void printGraphOp(OpAsmPrinter &printer, Operation *op) {
+  NamedAttrList options(op->getAttrDictionary());
+  if (Attribute name = options.erase("name"))
+    printer << ' ' << name;
+  if (op->getNumOperands())
+    printer << ' ' << op->getOperands();
+  printOptions(printer, options);
+  if (!isa<InferredType>(op->getResult(0).getType())) {
+    printer << " : ";
+    printer.printFunctionalType(op);
+  }
+}
+
+} // namespace hc

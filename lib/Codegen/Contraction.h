@@ -1,0 +1,38 @@
+// The ops of one layer, gathered by their stage marks. See Stages.h.
+
+#ifndef HC_CODEGEN_CONTRACTION_H
+#define HC_CODEGEN_CONTRACTION_H
+
+#include "dialect/Dialect.h"
+#include "lib/Schedule/Blocking.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace hc {
+
+struct Transform {
+  linalg::GenericOp op;
+  size_t axis;
+  Matrix matrix;
+
+  ValueRange inputs() { return op.getInputs().take_front(op.getNumResults()); }
+};
+using Chain = SmallVector<Transform, 3>;
+
+struct Contraction {
+  linalg::GenericOp dataWindow, weightWindow, products, combine, scatter, finish;
+  Chain dataChain, weightChain, resultChain;
+  /// The operands of the products, and the components made from their sums.
+  ValueRange data, weights, results;
+  /// All of the layer's ops but `finish`.
+  SmallVector<Operation *> ops;
+
+  /// Returns nothing if the ops before `finish` are not those of a layer.
+  static std::optional<Contraction> match(linalg::GenericOp finish);
+
+  ContractionShape shape();
+};
+
+} // namespace hc
+
+#endif

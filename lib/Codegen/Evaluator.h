@@ -1,0 +1,79 @@
+// Emits the code for one vector of a tensor's elements.
+//
+// A tensor that is in memory is loaded. For any other, the evaluator follows
+// the op that defines it back to its operands. That is all there is to fusion:
+// an op is fused into its user by not being given memory.
+
+#ifndef HC_CODEGEN_EVALUATOR_H
+#define HC_CODEGEN_EVALUATOR_H
+
+#include "lib/Codegen/KernelBuilder.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace hc {
+
+class Evaluator {
+public:
+  /// `root` is the op whose results the kernel is there to store, if any.
+  Evaluator(KernelBuilder &builder, const Program &program, Operation *root)
+      : builder(builder), program(program), root(root) {}
+
+  /// Planes of one op, or of like ops, share their loops and guards.
+  Values evaluate(ValueRange tensors, const Indices &index);
+
+  /// Declares elements that the caller has computed.
+  void bind(ValueRange tensors, const Indices &index, ValueRange values);
+
+  /// Evaluates the root's results and stores them.
+  void storeRoot(const Indices &index);
+  Index address(Value tensor, const Indices &index) const;
+
+  /// Fails if the result does not step evenly from lane to lane.
+  std::optional<Indices> apply(AffineMap map, const Indices &point);
+
+  /// Emits the body of `op` for the arguments that `argument` supplies, and
+  /// returns the results in `wanted`. An op for which `skip` is true passes its
+  /// first operand on.
+  Values evaluateBody(linalg::GenericOp op, ArrayRef<unsigned> wanted,
+                      function_ref<Value(unsigned)> argument,
+                      function_ref<bool(Operation *)> skip = {});
+
+  KernelBuilder &builder;
+
+private:
+  /// The range of one axis in which a guarded operand has data.
+  struct Bound {
+    size_t axis;
+    int64_t lo, hi;
+  };
+
+  KernelBuilder::Key keyOf(Value tensor, const Indices &index) const;
+  Values compute(ValueRange tensors, const Indices &index);
+  Value load(Value memory, Value tensor, const Index &address);
+  Value evaluateConstant(Value tensor, DenseElementsAttr data, const Indices &index);
+  Values evaluateGeneric(linalg::GenericOp op, ValueRange tensors, const Indices &index);
+  Values reduce(linalg::GenericOp op, Indices &point, ArrayRef<unsigned> loops,
+                int64_t terms, ValueRange sums);
+  Values evaluatePoint(linalg::GenericOp op, const Indices &point,
+                       ArrayRef<unsigned> wanted, ValueRange sums);
+  Values evaluateMapped(ValueRange tensors, AffineMap map, const Indices &point);
+  Values evaluatePad(ValueRange tensors, const Indices &index);
+  Value evaluateConcat(tensor::ConcatOp op, const Indices &index, size_t first,
+                       size_t count);
+  Values guard(ValueRange tensors, const Indices &index, ArrayRef<Bound> bounds,
+               function_ref<Values(Indices)> inside, function_ref<Values()> outside);
+  Values laneByLane(const Indices &index, function_ref<Values(Indices)> scalars);
+  std::optional<Index> apply(AffineExpr expr, const Indices &point);
+
+  const Program &program;
+  Operation *root;
+};
+
+/// For a reshape or a slice, the map from its result's indices to its source's.
+AffineMap viewMap(Operation *op);
+
+} // namespace hc
+
+#endif

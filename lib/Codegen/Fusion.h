@@ -1,0 +1,38 @@
+// Decides which tensors get memory, and so what each kernel computes.
+
+#ifndef HC_CODEGEN_FUSION_H
+#define HC_CODEGEN_FUSION_H
+
+#include "lib/Codegen/Contraction.h"
+#include "lib/Codegen/Program.h"
+
+namespace hc {
+
+/// One step of a program. It stores the results of `root`, computing on the way
+/// every op before it that is no root.
+struct Group {
+  linalg::GenericOp root;
+  /// A layer whose results go straight into the root.
+  std::optional<Contraction> layer;
+  /// It depends on no input, and runs when the weights are loaded.
+  bool atLoad = false;
+  bool weightsAtLoad = false;
+  /// It runs at load, and a group that runs at each call reads it.
+  bool persists = false;
+  bool feedsWindow = false;
+};
+
+/// The groups of a function that convert-hc-to-linalg made, in order.
+FailureOr<std::vector<Group>> formGroups(func::FuncOp function);
+
+/// Places the function's arguments and the results of each root.
+void placeTensors(func::FuncOp function, ArrayRef<Group> groups,
+                  int64_t vectorBytes, Program &program);
+
+/// The axis along which the results of `op` are cheapest to compute, because
+/// its operands are contiguous there.
+std::optional<size_t> cheapestAxis(Operation *op, const Program &program);
+
+} // namespace hc
+
+#endif

@@ -1,0 +1,133 @@
+// Builds one kernel in the scf, vector and memref dialects.
+//
+// A kernel is `func @kernel(begin, end, buffers...)`. The builder keeps a stack
+// of scopes, one for each open region. It computes each index in the outermost
+// scope that can, and remembers values for as long as their scope is open.
+
+#ifndef HC_CODEGEN_KERNELBUILDER_H
+#define HC_CODEGEN_KERNELBUILDER_H
+
+#include "lib/Codegen/Index.h"
+#include "lib/Codegen/Program.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <map>
+
+namespace hc {
+
+using Values = SmallVector<Value>;
+
+class KernelBuilder : public ImplicitLocOpBuilder {
+public:
+  using Key = SmallVector<int64_t, 24>;
+
+  KernelBuilder(MLIRContext *context, int64_t units);
+
+  /// The range of units that one call covers.
+  Index begin, end;
+  /// The width of the vectors being built. With 1 they are scalars.
+  int64_t lanes = 1;
+
+  /// Adds the kernel to `program`, and its launch to `entry`.
+  void finish(Program &program, Entry &entry, int64_t grain, StringRef layer,
+              double flops = 0);
+
+  /// A number of units that is worth a trip to another thread, judged by the
+  /// loads and stores built so far.
+  int64_t worthwhileGrain() const;
+
+  // Indices. These act on lane 0.
+
+  Index divide(const Index &index, int64_t divisor);
+  Index remainder(const Index &index, int64_t divisor);
+  Index min(const Index &a, const Index &b);
+  Index max(const Index &a, const Index &b) { return min(a * -1, b * -1) * -1; }
+  /// `yes` if `test` is negative, and otherwise `no`.
+  Index ifNegative(const Index &test, const Index &yes, const Index &no);
+  /// The same value, of which the caller knows more.
+  Index assume(const Index &index, int64_t least, int64_t most);
+  /// The digits of `index` in the mixed radix `sizes`.
+  Indices split(Index index, ArrayRef<int64_t> sizes);
+  /// Where vector `number` starts on an axis of `size`. The last one steps back
+  /// over its neighbour, so that no vector needs a mask.
+  Index vectorStart(const Index &number, int64_t width, int64_t size) {
+    return min(number * width, size - width);
+  }
+  /// An i1 for lo <= index < hi, or null if that always holds.
+  Value isWithin(const Index &index, int64_t lo, int64_t hi);
+  Value both(Value a, Value b);
+
+  // Control flow.
+
+  using LoopBody = function_ref<Values(const Index &, ValueRange)>;
+  Values loop(const Index &from, const Index &to, int64_t step,
+              ValueRange initial, LoopBody body);
+  void loop(const Index &from, const Index &to, int64_t step,
+            function_ref<void(const Index &)> body);
+  /// A nest of loops from 0 to each of `sizes`.
+  void loops(ArrayRef<int64_t> sizes, function_ref<void(Indices)> body);
+  /// A null condition is true.
+  Values branch(Value condition, function_ref<Values()> yes,
+                function_ref<Values()> no);
+  void when(Value condition, function_ref<void()> body);
+  /// Forgets what `body` remembers.
+  void scoped(function_ref<void()> body);
+
+  Value recall(const Key &key) const;
+  void remember(const Key &key, Value value) { scopes.back().known[key] = value; }
+
+  // Memory and vectors.
+
+  Value memory(Buffer *buffer);
+  Value memory(DenseElementsAttr constant);
+  /// Reserves elements of each thread's scratch, and returns their offset.
+  int64_t reserveScratch(Type scalar, int64_t elements);
+  Value scratch() { return scratchMemory; }
+
+  Value load(Value memory, const Index &address);
+  void store(Value value, Value memory, const Index &address);
+  void prefetch(Value memory, const Index &address);
+
+  Type vectorOf(Type scalar) const;
+  Value splat(Value scalar);
+  Value constant(Type scalar, double number);
+  Value shuffle(Value a, Value b, int64_t count, function_ref<int64_t(int64_t)> pick);
+  /// Builds a vector from the scalars that `element` builds.
+  Value perLane(function_ref<Value(int64_t)> element);
+  /// base + factor * scaled, where a null base is zero.
+  Value addScaled(Value base, double factor, Value scaled);
+
+private:
+  struct Scope {
+    /// The op that opens the next scope, if that one is a region.
+    Operation *opener = nullptr;
+    std::map<Key, Value> known;
+    std::map<Key, const Atom *> atoms;
+  };
+
+  Index newAtom(Value value, int64_t least, int64_t most, size_t depth);
+  /// The atom that `build` computes from `operands`, built only once.
+  Index derive(char kind, ArrayRef<Index> operands, int64_t least, int64_t most,
+               function_ref<Value(ValueRange)> build);
+  Value materialize(const Index &index);
+  void moveTo(size_t depth);
+  void enter(Operation *opener, Block *block, function_ref<void()> body);
+  Value addArgument(Type type);
+
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp function;
+  int64_t units;
+  std::deque<Atom> atoms;
+  std::deque<Scope> scopes;
+  SmallVector<Buffer *> buffers;
+  DenseMap<const void *, Value> memories;
+  Value scratchMemory;
+  int64_t scratchBytes = 0;
+  /// How often the present scope runs, and all accesses, over all units.
+  double trips = 1, accesses = 0;
+};
+
+} // namespace hc
+
+#endif

@@ -1,0 +1,131 @@
+// The kernel builder's loads, stores and vector operations.
+
+#include "hc/abi.h"
+#include "lib/Codegen/KernelBuilder.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace hc {
+
+/// A boolean takes a byte in memory.
+static Type storedType(Type scalar) {
+  return scalar.isInteger(1) ? IntegerType::get(scalar.getContext(), 8) : scalar;
+}
+
+Value KernelBuilder::memory(Buffer *buffer) {
+  Value &memory = memories[buffer];
+  if (!memory) {
+    memory = addArgument(MemRefType::get(buffer->elements, storedType(buffer->scalar)));
+    buffers.push_back(buffer);
+  }
+  return memory;
+}
+
+Value KernelBuilder::memory(DenseElementsAttr constant) {
+  Value &memory = memories[constant.getAsOpaquePointer()];
+  if (memory)
+    return memory;
+  auto type = MemRefType::get(constant.size(), storedType(constant.getElementType()));
+  if (constant.getElementType().isInteger(1))
+    constant = constant.mapValues(getI8Type(), [](const APInt &bit) { return bit.zext(8); });
+  constant = constant.reshape(RankedTensorType::get(type.getShape(), type.getElementType()));
+  InsertionGuard guard(*this);
+  setInsertionPoint(function);
+  std::string name = "constant" + std::to_string(memories.size());
+  memref::GlobalOp::create(*this, name, getStringAttr("private"), type, constant,
+                           true, IntegerAttr());
+  setInsertionPointToStart(&function.front());
+  return memory = memref::GetGlobalOp::create(*this, type, name);
+}
+
+int64_t KernelBuilder::reserveScratch(Type scalar, int64_t elements) {
+  int64_t size = scalar.getIntOrFloatBitWidth() / 8, offset = scratchBytes / size;
+  scratchBytes += int64_t(llvm::alignTo(elements * size, HC_ALIGNMENT));
+  scratchMemory.setType(MemRefType::get(scratchBytes / size, scalar));
+  return offset;
+}
+
+Value KernelBuilder::load(Value memory, const Index &address) {
+  Type scalar = getElementTypeOrSelf(memory);
+  accesses += trips;
+  auto run = [&](int64_t skip) -> Value {
+    return vector::LoadOp::create(*this, cast<VectorType>(vectorOf(scalar)), memory,
+                                  materialize(address.atLane(0) + skip));
+  };
+  if (lanes == 1 || address.lane == 0)
+    return splat(memref::LoadOp::create(*this, memory, materialize(address.atLane(0))));
+  if (address.lane == 1)
+    return run(0);
+  if (address.lane == 2) {
+    // One component of interleaved numbers. The two runs overlap by an element,
+    // so as not to read past the last lane.
+    Value first = run(0), second = run(lanes - 1);
+    return shuffle(first, second, lanes, [&](int64_t i) { return 2 * i + (2 * i >= lanes); });
+  }
+  return perLane([&](int64_t i) { return load(memory, address.atLane(i)); });
+}
+
+void KernelBuilder::store(Value value, Value memory, const Index &address) {
+  Type scalar = getElementTypeOrSelf(memory);
+  accesses += trips;
+  auto type = dyn_cast<VectorType>(value.getType());
+  if (getElementTypeOrSelf(value) != scalar)
+    value = arith::ExtUIOp::create(*this, type ? type.clone(scalar) : scalar, value);
+  if (!type) {
+    memref::StoreOp::create(*this, value, memory, materialize(address.atLane(0)));
+  } else if (address.lane == 1) {
+    vector::StoreOp::create(*this, value, memory, materialize(address.atLane(0)));
+  } else {
+    for (int64_t i = 0; i < type.getNumElements(); ++i)
+      store(vector::ExtractOp::create(*this, value, i), memory, address.atLane(i));
+  }
+}
+
+void KernelBuilder::prefetch(Value memory, const Index &address) {
+  memref::PrefetchOp::create(*this, memory, materialize(address), false, 3, true);
+}
+
+Type KernelBuilder::vectorOf(Type scalar) const {
+  return lanes == 1 ? scalar : VectorType::get(lanes, scalar);
+}
+
+Value KernelBuilder::splat(Value scalar) {
+  if (lanes == 1)
+    return scalar;
+  return vector::BroadcastOp::create(*this, vectorOf(scalar.getType()), scalar);
+}
+
+Value KernelBuilder::constant(Type scalar, double number) {
+  return splat(arith::ConstantOp::create(*this, getFloatAttr(scalar, number)));
+}
+
+Value KernelBuilder::shuffle(Value a, Value b, int64_t count,
+                             function_ref<int64_t(int64_t)> pick) {
+  return vector::ShuffleOp::create(*this, a, b, llvm::map_to_vector(llvm::seq(count), pick));
+}
+
+Value KernelBuilder::perLane(function_ref<Value(int64_t)> element) {
+  Values scalars;
+  {
+    llvm::SaveAndRestore<int64_t> wide(lanes, 1);
+    for (int64_t i = 0; i < wide.get(); ++i)
+      scalars.push_back(element(i));
+  }
+  if (lanes == 1)
+    return scalars[0];
+  return vector::FromElementsOp::create(*this, vectorOf(scalars[0].getType()), scalars);
+}
+
+Value KernelBuilder::addScaled(Value base, double factor, Value scaled) {
+  auto fused = arith::FastMathFlags::contract;
+  if (base && factor == -1)
+    return arith::SubFOp::create(*this, base, scaled);
+  if (factor != 1)
+    scaled = arith::MulFOp::create(*this, scaled, constant(getElementTypeOrSelf(scaled), factor), fused);
+  return base ? arith::AddFOp::create(*this, base, scaled, fused) : scaled;
+}
+
+} // namespace hc

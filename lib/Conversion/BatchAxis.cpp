@@ -1,0 +1,113 @@
+// Follows the batch axis through a graph, to learn whether its samples are
+// independent. If they are, a runner may cut any number of them into batches.
+
+#include "lib/Conversion/Conversion.h"
+
+namespace hc {
+namespace {
+
+/// Where axis `axis` of `operand` is in the result of its op. There is no such
+/// place if the op mixes the elements along it or treats them unequally.
+std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
+                                  int64_t batch) {
+  Operation *op = operand.getOwner();
+  ArrayRef<int64_t> from = shapeOf(operand.get());
+  ArrayRef<int64_t> to = shapeOf(op->getResult(0));
+  Options options(op);
+  auto keptIf = [](bool kept, int64_t where) {
+    return kept ? std::optional(where) : std::nullopt;
+  };
+
+  if (isa<ConvOp, DenseOp, BatchNormOp>(op) && operand.getOperandNumber())
+    return std::nullopt;
+  if (isa<DenseOp>(op))
+    return keptIf(axis + 1 < int64_t(from.size()), axis);
+  if (isa<ConvOp, BatchNormOp, AvgPoolOp, MaxPoolOp, AdaptiveAvgPoolOp,
+          AdaptiveMaxPoolOp>(op))
+    return keptIf(axis == 0, axis);
+  if (isa<TransposeOp>(op)) {
+    Ints axes = options.axes();
+    return llvm::find(axes, axis) - axes.begin();
+  }
+  if (isa<SumOp, MeanOp>(op)) {
+    Ints axes = options.axes();
+    int64_t dropped = llvm::count_if(axes, [&](int64_t a) { return a < axis; });
+    return keptIf(!llvm::is_contained(axes, axis),
+                  options.flag("keep") ? axis : axis - dropped);
+  }
+  if (isa<ReshapeOp>(op)) {
+    // The samples stay the outermost factor of some axis.
+    int64_t outer = ShapedType::getNumElements(from.take_front(axis));
+    for (size_t i = 0; i < to.size(); ++i)
+      if (ShapedType::getNumElements(to.take_front(i)) == outer &&
+          to[i] % batch == 0)
+        return i;
+    return std::nullopt;
+  }
+  if (isa<SliceOp, ConcatOp, ConcatPartsOp>(op) && options.axis() == axis)
+    return std::nullopt;
+  int64_t aligned = axis + int64_t(to.size() - from.size());
+  return keptIf(to[aligned] == from[axis], aligned);
+}
+
+/// Whether `operand`, which has no samples, is the same for all of them.
+bool isSharedBySamples(OpOperand &operand, int64_t axis) {
+  Operation *op = operand.getOwner();
+  if (isa<ConvOp, DenseOp, BatchNormOp>(op))
+    return true;
+  ArrayRef<int64_t> shape = shapeOf(operand.get());
+  axis -= int64_t(shapeOf(op->getResult(0)).size() - shape.size());
+  return axis < 0 || shape[axis] == 1;
+}
+
+std::string describe(Operation *op) {
+  std::string text = op->getName().getStringRef().str();
+  if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    text += " at line " + std::to_string(place.getLine());
+  return text;
+}
+
+} // namespace
+
+BatchUse analyzeBatch(func::FuncOp graph) {
+  auto refuse = [&](const Twine &reason) {
+    return BatchUse{reason.str(), SmallVector<bool>(graph.getNumResults())};
+  };
+  DenseMap<Value, int64_t> axes;
+  int64_t batch = 0;
+  for (BlockArgument input : graph.getArguments())
+    if (graph.getArgAttr(input.getArgNumber(), inputBatchAttr) &&
+        !shapeOf(input).empty()) {
+      axes[input] = 0;
+      batch = shapeOf(input)[0];
+    }
+  if (!batch)
+    return refuse("no input has ? as its first size");
+
+  for (GraphOp op : graph.getOps<GraphOp>()) {
+    SmallVector<std::optional<int64_t>> places;
+    for (OpOperand &operand : op->getOpOperands())
+      if (axes.contains(operand.get()))
+        places.push_back(followAxis(operand, axes[operand.get()], batch));
+    if (places.empty())
+      continue;
+    if (!places[0] || !llvm::all_equal(places))
+      return refuse(describe(op) + " works across the batch");
+    for (OpOperand &operand : op->getOpOperands())
+      if (!axes.contains(operand.get()) &&
+          !isSharedBySamples(operand, *places[0]))
+        return refuse(describe(op) + " treats the samples of a batch unequally");
+    axes[op->getResult(0)] = *places[0];
+  }
+
+  BatchUse use;
+  for (Value result : graph.front().getTerminator()->getOperands()) {
+    bool batched = axes.contains(result);
+    if (batched && (axes[result] != 0 || shapeOf(result)[0] != batch))
+      return refuse("the first axis of an output is not the batch");
+    use.batchedResults.push_back(batched);
+  }
+  return use;
+}
+
+} // namespace hc

@@ -1,0 +1,227 @@
+// Drives the conversion of a graph, and builds its signature.
+
+#include "lib/Conversion/Conversion.h"
+#include "lib/Conversion/Stages.h"
+#include "lib/Passes.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace hc {
+#define GEN_PASS_DEF_CONVERTHCTOLINALG
+#include "lib/Passes.h.inc"
+
+namespace {
+
+/// The type in which a tensor crosses the function's boundary.
+RankedTensorType interleavedType(Value value) {
+  Element element = Element::of(value);
+  Ints shape(shapeOf(value));
+  if (element.parts() == 2)
+    shape.push_back(2);
+  return RankedTensorType::get(shape, element.scalar);
+}
+
+/// A layer is named after its weight, or else after its op and line.
+std::string layerName(Operation *op) {
+  Operation *source =
+      isa<ConvOp>(op) ? op->getOperand(1).getDefiningOp() : nullptr;
+  while (source && source->getNumOperands())
+    source = source->getOperand(0).getDefiningOp();
+  if (auto weight = dyn_cast_if_present<ParamOp>(source)) {
+    StringRef name = weight.getName();
+    name.consume_back(".weight");
+    return name.str();
+  }
+  std::string name = op->getName().stripDialect().str();
+  if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    name += ":" + std::to_string(place.getLine());
+  return name;
+}
+
+class GraphConverter {
+public:
+  explicit GraphConverter(func::FuncOp graph)
+      : graph(graph), builder(graph.getLoc(), graph.getContext()) {}
+
+  LogicalResult run() {
+    BatchUse batch = analyzeBatch(graph);
+    decompose(graph);
+    auto body = std::make_unique<Block>();
+    builder.setInsertionPointToEnd(body.get());
+    for (BlockArgument input : graph.getArguments())
+      addInput(input);
+    for (GraphOp op : graph.getOps<GraphOp>())
+      if (failed(convert(op)))
+        return failure();
+    addResults(batch);
+
+    graph.setType(builder.getFunctionType(body->getArgumentTypes(),
+                                          body->back().getOperandTypes()));
+    graph.removeArgAttrsAttr();
+    graph->setAttr(
+        signatureAttr,
+        builder.getDictionaryAttr(
+            {{"inputs", builder.getArrayAttr(inputs)},
+             {"parameters", builder.getArrayAttr(parameters)},
+             {"outputs", builder.getArrayAttr(outputs)},
+             {"unsplittable", builder.getStringAttr(batch.unsplittable)}}));
+    graph.getBody().dropAllReferences();
+    graph.getBody().getBlocks().clear();
+    graph.getBody().push_back(body.release());
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front())))
+      if (isOpTriviallyDead(&op))
+        op.erase();
+    return success();
+  }
+
+private:
+  Attribute describe(Value value, const Twine &name, NamedAttribute extra) {
+    StringRef algebra = nameOf(Element::of(value).algebra);
+    return builder.getDictionaryAttr(
+        {{"name", builder.getStringAttr(name)},
+         {"algebra", builder.getStringAttr(algebra)},
+         extra});
+  }
+
+  /// Names the generics made since `last`.
+  void nameOps(Operation *last, const Twine &name) {
+    Block *block = builder.getBlock();
+    for (Operation &op : llvm::make_range(
+             last ? std::next(last->getIterator()) : block->begin(), block->end()))
+      if (isa<linalg::GenericOp>(op))
+        op.setAttr(layerAttr, builder.getStringAttr(name));
+  }
+
+  Operation *lastOp() {
+    return builder.getBlock()->empty() ? nullptr : &builder.getBlock()->back();
+  }
+
+  void addArgument(Value value, const Twine &name) {
+    Operation *last = lastOp();
+    Value argument = builder.getBlock()->addArgument(interleavedType(value),
+                                                     value.getLoc());
+    ArrayRef<int64_t> shape = shapeOf(value);
+    int parts = Element::of(value).parts();
+    SmallVector<Access> reads(parts, {argument, builder.dims(shape.size())});
+    for (int part = 0; parts == 2 && part < parts; ++part)
+      reads[part].index.push_back(builder.getAffineConstantExpr(part));
+    planes[value] = builder.map(shape, reads);
+    nameOps(last, name);
+  }
+
+  void addInput(BlockArgument input) {
+    unsigned i = input.getArgNumber();
+    auto given = graph.getArgAttrOfType<StringAttr>(i, inputNameAttr);
+    std::string name = given ? given.str() : "input" + std::to_string(i);
+    bool batched = graph.getArgAttr(i, inputBatchAttr) && !shapeOf(input).empty();
+    inputs.push_back(describe(input, name, {"batched", builder.getBoolAttr(batched)}));
+    addArgument(input, name);
+  }
+
+  LogicalResult addParameter(ParamOp op) {
+    auto [entry, isNew] = parametersByName.try_emplace(op.getName(), op);
+    ParamOp first = entry->second;
+    if (isNew) {
+      Attribute init = op.getInitAttr() ?: builder.getStringAttr("he");
+      parameters.push_back(describe(op, op.getName(), {"init", init}));
+      addArgument(op, op.getName());
+    } else if (typeOf(first) == typeOf(op)) {
+      planes[op] = planes.lookup(first);
+    } else {
+      InFlightDiagnostic error = emitError(op.getLoc())
+                                 << "the parameter " << op.getNameAttr()
+                                 << " is " << typeOf(op) << " here, but "
+                                 << typeOf(first) << " before";
+      error.attachNote(first.getLoc()) << "it is first used here";
+      return error;
+    }
+    return success();
+  }
+
+  LogicalResult convert(Operation *op) {
+    builder.setLoc(op->getLoc());
+    if (auto parameter = dyn_cast<ParamOp>(op))
+      return addParameter(parameter);
+    Operation *last = lastOp();
+    auto operands = llvm::map_to_vector<3>(
+        op->getOperands(), [&](Value value) { return planes.lookup(value); });
+    Planes result;
+    if (auto conv = dyn_cast<ConvOp>(op))
+      result = convertConvolution(builder, conv, operands);
+    for (auto *converter : {convertArithmetic, convertShape, convertReduction})
+      if (result.empty())
+        result = converter(builder, op, operands);
+    if (result.empty())
+      return op->emitOpError("has no linalg form");
+    planes[op->getResult(0)] = result;
+    nameOps(last, layerName(op));
+    return success();
+  }
+
+  Value interleave(Value value) {
+    const Planes &parts = planes[value];
+    if (parts.size() == 1)
+      return builder.map(parts)[0];
+    size_t rank = shapeOf(value).size();
+    SmallVector<Access> reads = builder.read(parts, builder.dims(rank));
+    reads.push_back(
+        {builder.booleans(2, {true, false}), {builder.getAffineDimExpr(rank)}});
+    return builder.map(
+        interleavedType(value).getShape(), reads,
+        [](ArrayRef<Scalar> v) { return Scalars{v[2].select(v[0], v[1])}; })[0];
+  }
+
+  void addResults(const BatchUse &batch) {
+    Operation *terminator = graph.front().getTerminator();
+    builder.setLoc(terminator->getLoc());
+    SmallVector<Value> results;
+    for (auto [i, value] : llvm::enumerate(terminator->getOperands())) {
+      std::string name = "output";
+      if (terminator->getNumOperands() > 1)
+        name += std::to_string(i);
+      outputs.push_back(describe(
+          value, name, {"batched", builder.getBoolAttr(batch.batchedResults[i])}));
+      Operation *last = lastOp();
+      results.push_back(interleave(value));
+      nameOps(last, name);
+    }
+    func::ReturnOp::create(builder, results);
+  }
+
+  func::FuncOp graph;
+  LinalgBuilder builder;
+  DenseMap<Value, Planes> planes;
+  llvm::StringMap<ParamOp> parametersByName;
+  SmallVector<Attribute> inputs, parameters, outputs;
+};
+
+LogicalResult checkIsGraph(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return emitError(function.getLoc(), "a graph needs a body of one block");
+  for (Type type : function.getArgumentTypes())
+    if (!isa<RankedTensorType>(type) || !isGraphType(type))
+      return emitError(function.getLoc(), "a graph cannot take ") << type;
+  for (Operation &op : function.getOps())
+    if (!isa<GraphOp, func::ReturnOp>(op))
+      return op.emitOpError("cannot be part of a graph");
+  if (!function.getNumResults())
+    return emitError(function.getLoc(), "the model returns nothing");
+  return success();
+}
+
+struct ConvertHCToLinalgPass
+    : impl::ConvertHCToLinalgBase<ConvertHCToLinalgPass> {
+  void runOnOperation() override {
+    if (failed(ensureGraph(getOperation())))
+      return signalPassFailure();
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (!function->hasAttr(signatureAttr) &&
+          (failed(checkIsGraph(function)) ||
+           failed(GraphConverter(function).run())))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace hc

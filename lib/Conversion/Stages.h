@@ -1,0 +1,59 @@
+// The conversion marks the generics of a layer with a `stage` attribute, so
+// that a back end need not rediscover their structure. The marks change no op's
+// meaning. A convolution is
+//
+//   data:    window -> transform* -> [planes] --+
+//   weights: window -> transform* --------------+-> products -> [combine]
+//       -> transform* -> scatter -> [slice] -> finish
+//
+// with these tensors between `window` and `scatter`:
+//
+//   data     (row,    group, point..., piece..., input)
+//   weights  (output, group, point..., piece..., input)
+//   results  (row,    group, point..., output)
+//
+// A row is one tile of one sample. There is a point axis for each transformed
+// spatial axis, and a piece axis for each whose filter has several pieces.
+
+#ifndef HC_CONVERSION_STAGES_H
+#define HC_CONVERSION_STAGES_H
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/Operation.h"
+
+namespace hc {
+
+inline constexpr llvm::StringLiteral stageAttr = "stage";
+/// The user's name for the layer of which a generic is a part.
+inline constexpr llvm::StringLiteral layerAttr = "layer";
+/// On `products`, the scheme in words.
+inline constexpr llvm::StringLiteral schemeAttr = "scheme";
+/// On a function: the names and algebras of its arguments and results.
+inline constexpr llvm::StringLiteral signatureAttr = "signature";
+
+namespace stage {
+/// Reads its inputs through a sliding window. Pools have this mark too.
+inline constexpr llvm::StringLiteral window = "window";
+/// Multiplies one point axis by a matrix. The inputs are the planes, the
+/// matrix's real part and, if it has one, its imaginary part.
+inline constexpr llvm::StringLiteral transform = "transform";
+/// Adds components to make further operands of the products.
+inline constexpr llvm::StringLiteral planes = "planes";
+/// Sums over pieces and inputs. Each `arith.mulf` of its body is one product.
+inline constexpr llvm::StringLiteral products = "products";
+/// Adds accumulators to make components.
+inline constexpr llvm::StringLiteral combine = "combine";
+/// Puts tiles in their places. The last ones may overhang the result.
+inline constexpr llvm::StringLiteral scatter = "scatter";
+/// Adds the bias, if any.
+inline constexpr llvm::StringLiteral finish = "finish";
+} // namespace stage
+
+inline llvm::StringRef stageOf(mlir::Operation *op) {
+  auto mark = op ? op->getAttrOfType<mlir::StringAttr>(stageAttr) : nullptr;
+  return mark ? mark.getValue() : "";
+}
+
+} // namespace hc
+
+#endif

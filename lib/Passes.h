@@ -1,0 +1,32 @@
+#ifndef HC_PASSES_H
+#define HC_PASSES_H
+
+#include "dialect/Dialect.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace hc {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "lib/Passes.h.inc"
+
+/// Replaces a description by a function whose ops have no types yet.
+LogicalResult expandCells(ModuleOp module);
+
+/// Turns a description into a graph, and leaves a graph as it is.
+LogicalResult ensureGraph(ModuleOp module);
+
+/// Whether `op` is a layer that multiplies two hypercomplex operands.
+bool isHypercomplexLayer(Operation *op);
+
+/// scale / sqrt(variance + eps), for each channel.
+Value normFactor(OpBuilder &builder, BatchNormOp norm);
+
+/// Gives `vector` trailing axes of size 1, so that it has `rank` in all.
+Value appendUnitAxes(OpBuilder &builder, Value vector, int64_t rank);
+
+} // namespace hc
+
+#endif

@@ -1,0 +1,75 @@
+#include "lib/Pipeline.h"
+#include "lib/Conversion/Stages.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace hc {
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<HCDialect, arith::ArithDialect, cf::ControlFlowDialect,
+                  func::FuncDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
+                  math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                  tensor::TensorDialect, vector::VectorDialect>();
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+}
+
+static LogicalResult lowerToLinalg(ModuleOp module, const CompileOptions &options) {
+  PassManager passes(module.getContext());
+  passes.addPass(createSpecialize(options.model));
+  passes.addPass(createCSEPass());
+  if (options.foldBatchNorm)
+    passes.addPass(createFoldBatchNorm());
+  if (options.diagonalize && !options.schemes.strict)
+    passes.addPass(createDiagonalize());
+  passes.addPass(createChooseSchemes(options.schemes));
+  passes.addPass(createConvertHCToLinalg());
+  return passes.run(module);
+}
+
+FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
+  module.getContext()->loadAllAvailableDialects();
+  Location loc = module.getLoc();
+  FailureOr<Cpu> cpu = findCpu(loc, options.schemes.cpu, options.schemes.threads);
+  if (failed(cpu))
+    return failure();
+
+  auto functions = [&] { return module.getOps<func::FuncOp>(); };
+  size_t count = llvm::range_size(functions()) + llvm::range_size(module.getOps<ModelOp>());
+  if (count != 1)
+    return emitError(loc, "the file needs one hc.model or one func.func, and has ") << count;
+  if (functions().empty() || !(*functions().begin())->hasAttr(signatureAttr)) {
+    if (failed(lowerToLinalg(module, options)))
+      return failure();
+  } else if (options.model.batch || !options.model.algebra.empty() || options.schemes.strict) {
+    return emitError(loc, "linalg has its algebra, batch and schemes fixed; give "
+                          "those options to hc-opt before --convert-hc-to-linalg");
+  }
+
+  func::FuncOp function = *functions().begin();
+  Program program;
+  if (failed(buildProgram(function, *cpu, program, options.explanation)))
+    return failure();
+  if (options.emit == Emit::Vector) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    for (OwningOpRef<ModuleOp> &kernel : program.kernels)
+      stream << *kernel << '\n';
+    return text;
+  }
+  return compileProgram(loc, program, writeManifest(function, program, cpu->arch, cpu->features),
+                        *cpu, options.emit);
+}
+
+} // namespace hc

@@ -1,0 +1,242 @@
+#include "lib/Schedule/Tiling.h"
+#include "lib/Algebra/Winograd.h"
+
+#include <map>
+#include <utility>
+
+namespace hc {
+namespace {
+
+/// A float32 layer may differ from the exact result by 2e-5, in relative L2
+/// norm. Plans whose estimate is past half of that are not considered.
+constexpr double maxError = 1e-5;
+/// The error of a float32 sum of n products is about this times sqrt(n).
+constexpr double sumError = 3e-8;
+/// A plan must save this much for each further byte of packed weights, which
+/// costs memory and time to load.
+constexpr double cyclesPerByte = 0.002;
+
+bool isCyclic(const Layer &layer, const AxisTiling &tiling) {
+  const Axis &axis = tiling.axis;
+  return layer.isComplex() && tiling.tiles() == 1 && tiling.isWhole() &&
+         axis.stride == 1 && axis.dilation == 1 && axis.before > 0 &&
+         axis.before + axis.size < tiling.span();
+}
+
+/// One way to treat one axis.
+struct Option {
+  AxisTiling tiling;
+  TransformShape shape;
+  double errorGrowth = 1;
+};
+
+std::vector<int64_t> piecesToTry(const Axis &axis, int64_t mostPoints) {
+  int64_t phaseTaps = ceilDiv(axis.taps, axis.stride);
+  std::vector<int64_t> pieces = {axis.taps};
+  for (int64_t piece = std::min(phaseTaps, mostPoints / 2 + 1); piece > 1; --piece)
+    if (piece != axis.taps && piece == ceilDiv(phaseTaps, ceilDiv(phaseTaps, piece)))
+      pieces.push_back(piece);
+  return pieces;
+}
+
+std::vector<Option> optionsFor(const Layer &layer, size_t i,
+                               const Constraints &constraints) {
+  const Axis &axis = layer.axes[i];
+  std::vector<Option> options;
+  auto add = [&](AxisTiling tiling) {
+    Option &option = options.emplace_back(Option{tiling});
+    if (tiling.isDirect())
+      return;
+    Scheme scheme = layer.schemeOf(tiling);
+    option.shape = TransformShape::of(scheme);
+    option.errorGrowth = errorGrowth(scheme);
+  };
+  std::vector<int64_t> pieces;
+  if (!constraints.pieces.empty())
+    pieces = {constraints.pieces[i]};
+  if (!constraints.tiles.empty()) {
+    add({axis, constraints.tiles[i], pieces.empty() ? axis.taps : pieces[0]});
+    return options;
+  }
+
+  add({axis, 1, 1});
+  // A longer transform no longer fits the registers.
+  int64_t mostPoints = !layer.isComplex() ? maxPoints(false) : 10;
+  int64_t mostOutputs = std::min(ceilDiv(axis.outputs(), axis.dilation), mostPoints);
+  for (int64_t piece : pieces.empty() ? piecesToTry(axis, mostPoints) : pieces)
+    for (int64_t tile = 2; tile <= mostOutputs; ++tile) {
+      AxisTiling tiling(axis, tile, piece);
+      if (tiling.pointsPerPhase() > tile && tiling.pointsPerPhase() <= mostPoints &&
+          tiling.span() <= 2 * mostPoints)
+        add(tiling);
+    }
+  return options;
+}
+
+class Search {
+public:
+  Search(const Layer &layer, const Constraints &constraints,
+         const Machine &machine, bool warm)
+      : layer(layer), machine(machine), warm(warm),
+        forced(!constraints.tiles.empty()) {
+    for (size_t i = 0; i < layer.axes.size(); ++i)
+      options.push_back(optionsFor(layer, i, constraints));
+  }
+
+  /// Starts from the same option on every axis, then improves one axis at a
+  /// time from the best few of those.
+  void run(ProductKind product) {
+    size_t most = 1;
+    for (const std::vector<Option> &list : options)
+      most = std::max(most, list.size());
+    std::multimap<double, Choice> starts;
+    for (size_t k = 0; k < most; ++k) {
+      Choice choice;
+      for (const std::vector<Option> &list : options)
+        choice.push_back(std::min(k, list.size() - 1));
+      starts.emplace(cost(product, choice), choice);
+    }
+    for (int count = 0; auto [best, choice] : starts) {
+      for (size_t step = 0; step < 2 * options.size(); ++step) {
+        size_t axis = step % options.size();
+        Choice next = choice;
+        for (next[axis] = 0; next[axis] < options[axis].size(); ++next[axis])
+          if (cost(product, next) < cost(product, choice))
+            choice = next;
+      }
+      if (++count == 3)
+        break;
+    }
+  }
+
+  std::vector<Candidate> candidates;
+
+private:
+  using Choice = std::vector<size_t>;
+
+  double cost(ProductKind product, const Choice &choice) {
+    auto [entry, isNew] = costs.try_emplace({product, choice}, INFINITY);
+    if (!isNew)
+      return entry->second;
+
+    Plan plan{product, {}};
+    Scheme scheme = layer.product(product);
+    ContractionShape shape{.groups = layer.groups,
+                           .columns = layer.outputs,
+                           .products = int64_t(scheme.products.size()),
+                           .accumulators = scheme.accumulators(),
+                           .dataPlanes = scheme.data.rows(),
+                           .weightPlanes = scheme.weight.columns(),
+                           .resultPlanes = scheme.output.rows(),
+                           .elementBytes = layer.elementBytes};
+    double error = sumError * (product == ProductKind::Karatsuba ? 1.5 : 1);
+    for (size_t i = 0; i < choice.size(); ++i) {
+      const Option &option = options[i][choice[i]];
+      plan.tilings.push_back(option.tiling);
+      if (!option.tiling.isDirect())
+        shape.transforms.push_back(option.shape);
+      if (option.tiling.pieces() > 1)
+        shape.depths.push_back(option.tiling.pieces());
+      error *= option.errorGrowth;
+    }
+    shape.depths.push_back(layer.inputs);
+    shape.rows = layer.rows(plan);
+    shape.inPlace = layer.readsInPlace(plan);
+
+    Blocking blocking = chooseBlocking(shape, machine, warm);
+    // The transforms' own rounding counts like some further terms.
+    error *= std::sqrt(double(shape.depth() / blocking.chunks) + 24);
+    if (error > maxError && !forced && !plan.isDirect())
+      return INFINITY;
+    entry->second = blocking.cycles + copyCycles(shape) +
+                    cyclesPerByte * double(blocking.weightBytes);
+    candidates.push_back({plan, entry->second, blocking.weightBytes});
+    return entry->second;
+  }
+
+  /// Making the padded copy from which the products read in place.
+  double copyCycles(const ContractionShape &shape) const {
+    double pixels = double(layer.batch);
+    bool copies = shape.dataPlanes > 2;
+    for (const Axis &axis : layer.axes) {
+      pixels *= double(axis.padded());
+      copies |= axis.padded() > axis.size;
+    }
+    int64_t vectors = ceilDiv(layer.groups * layer.inputs * layer.elementBytes,
+                              machine.vectorBytes);
+    return shape.inPlace && copies
+               ? 4 * pixels * double(vectors * shape.dataPlanes) / double(machine.threads)
+               : 0;
+  }
+
+  const Layer &layer;
+  const Machine &machine;
+  bool warm, forced;
+  std::vector<std::vector<Option>> options;
+  std::map<std::pair<ProductKind, Choice>, double> costs;
+};
+
+} // namespace
+
+Scheme Layer::schemeOf(const AxisTiling &tiling) const {
+  if (isCyclic(*this, tiling))
+    return cyclic(int(tiling.tile), int(tiling.piece), int(tiling.axis.before),
+                  int(tiling.axis.size));
+  return winograd(int(tiling.tile), int(tiling.piece), int(tiling.pieceStride()),
+                  isComplex());
+}
+
+int64_t Layer::rows(const Plan &plan) const {
+  int64_t count = batch;
+  for (const AxisTiling &tiling : plan.tilings)
+    count *= tiling.tiles();
+  return count;
+}
+
+bool Layer::readsInPlace(const Plan &plan) const {
+  double reuse = 1;
+  bool asItIs = plan.product != ProductKind::Karatsuba;
+  for (const Axis &axis : axes) {
+    reuse *= double(axis.taps * axis.outputs()) / double(axis.padded());
+    asItIs &= axis.padded() == axis.size;
+  }
+  return plan.isDirect() && (asItIs || reuse > 1);
+}
+
+std::string Layer::describe(const Plan &plan) const {
+  bool bothPairs = partsOf(dataAlgebra) == 2 && partsOf(weightAlgebra) == 2;
+  std::string text(!bothPairs ? "real"
+                   : diagonal ? "diagonal"
+                              : productNames[size_t(plan.product)]);
+  if (plan.isDirect())
+    return text + ", direct";
+  for (const char *separator = ", "; const AxisTiling &tiling : plan.tilings) {
+    text += std::exchange(separator, " x ");
+    if (tiling.isDirect()) {
+      text += "direct";
+      continue;
+    }
+    if (tiling.pieces() > 1)
+      text += std::to_string(tiling.pieces());
+    text += (isCyclic(*this, tiling) ? "C(" : "F(") + std::to_string(tiling.tile) +
+            "," + std::to_string(tiling.piece) + ")";
+  }
+  return text;
+}
+
+std::vector<Candidate> searchPlans(const Layer &layer,
+                                   const Constraints &constraints,
+                                   const Machine &machine, bool warm) {
+  Search search(layer, constraints, machine, warm);
+  search.run(constraints.product.value_or(ProductKind::Grouped));
+  if (!constraints.product && layer.isComplex())
+    search.run(ProductKind::Karatsuba);
+  std::ranges::stable_sort(search.candidates, {}, &Candidate::cycles);
+  std::vector<Candidate> front;
+  for (Candidate &candidate : search.candidates)
+    if (front.empty() || candidate.weightBytes < front.back().weightBytes)
+      front.push_back(std::move(candidate));
+  return front;
+}
+
+} // namespace hc

@@ -1,0 +1,94 @@
+// The kinds of CPU kernel.
+
+#ifndef HC_TARGET_CPU_KERNELS_H
+#define HC_TARGET_CPU_KERNELS_H
+
+#include "lib/Codegen/Evaluator.h"
+#include "lib/Codegen/Fusion.h"
+#include "lib/Conversion/Stages.h"
+#include "lib/Schedule/Axis.h"
+
+namespace hc {
+
+inline StringRef layerOf(Operation *op) {
+  auto name = op->getAttrOfType<StringAttr>(layerAttr);
+  return name ? name.getValue() : "";
+}
+
+inline Entry &entryOf(Program &program, bool atLoad) {
+  return atLoad ? program.prepare : program.forward;
+}
+
+/// Adds the launch for a group that has no layer.
+void emitPointwise(const Group &group, const Machine &machine, Program &program);
+
+/// Adds the launches for a group that has one.
+void emitLayer(Group &group, const Blocking &blocking, const Machine &machine,
+               Program &program);
+
+/// Takes a run of vectors through a chain of transforms.
+struct ChainRun {
+  /// An index into the chain's tensors. The run fills in the point axes and
+  /// `vectorAxis`, which has `vectorAxisSize` elements.
+  Indices index;
+  size_t vectorAxis;
+  int64_t vectorAxisSize;
+  Index firstVector, endVector;
+  /// Both also receive the number of the vector.
+  function_ref<Values(const Indices &, const Index &)> source;
+  function_ref<void(const Indices &, const Index &, ValueRange)> sink;
+};
+void emitChain(KernelBuilder &builder, const Chain &chain, const ChainRun &run);
+
+/// Planes of rows, for each point: staged data, or results that wait.
+struct Slab {
+  Value memory;
+  Index base;
+  int64_t planes, rowStride, planeStride;
+
+  Slab(int64_t planes, int64_t rows, int64_t columns, int64_t elementBytes);
+  int64_t size(int64_t points) const { return points * planes * planeStride; }
+  Index address(const Index &point, int64_t plane, const Index &row) const {
+    return base + (point * planes + plane) * planeStride + row * rowStride;
+  }
+};
+
+/// A layer's products and the memory that they work on.
+struct Products {
+  Contraction &layer;
+  const ContractionShape &shape;
+  const Blocking &blocking;
+  Buffer *weights;
+
+  /// Part of one group: `rowTiles` from `tile`, by `panels` from `panel`.
+  struct Block {
+    Index group, tile, rowTiles, panel, panels;
+  };
+
+  /// Rows of both slabs count from the block's first, as do the results'
+  /// columns. There is no `data` if it is read in place.
+  void emit(Evaluator &evaluator, const Block &block, const Slab *data,
+            const Slab &results, bool prefetch) const;
+
+  /// Weights are packed as (group, slot, chunk, panel, plane, depth, column).
+  Index panelAddress(const Index &group, const Index &slot, const Index &chunk,
+                     const Index &panel) const;
+  int64_t chunkDepth() const { return shape.depth() / blocking.chunks; }
+  int64_t panelWidth() const { return blocking.tileVectors * blocking.lanes; }
+  int64_t planeSize() const { return chunkDepth() * panelWidth(); }
+  int64_t panelSize() const { return shape.weightPlanes * planeSize(); }
+  /// For each depth axis, how many parts the chunks cut it into.
+  Ints chunkCounts() const;
+};
+
+/// The position of `digits` in the mixed radix `sizes`.
+inline Index flatten(ArrayRef<Index> digits, ArrayRef<int64_t> sizes) {
+  Index position;
+  for (auto [digit, size] : llvm::zip(digits, sizes))
+    position = position * size + digit;
+  return position;
+}
+
+} // namespace hc
+
+#endif

@@ -1,0 +1,131 @@
+#include "lib/Passes.h"
+#include "lib/Target/CPU/Cpu.h"
+#include "lib/Transforms/Layer.h"
+
+#include <map>
+
+namespace hc {
+#define GEN_PASS_DEF_CHOOSESCHEMES
+#include "lib/Passes.h.inc"
+
+namespace {
+
+struct Decision {
+  Operation *op;
+  /// The first is the present choice. Later ones are smaller and slower.
+  ArrayRef<Candidate> candidates;
+};
+
+double packedBytes(ArrayRef<Decision> decisions) {
+  double bytes = 0;
+  for (const Decision &decision : decisions)
+    bytes += double(decision.candidates[0].weightBytes);
+  return bytes;
+}
+
+/// Makes the change that loses the least time for each byte that it saves.
+bool shrink(MutableArrayRef<Decision> decisions) {
+  Decision *best = nullptr;
+  size_t bestStep = 0;
+  double bestPrice = INFINITY;
+  for (Decision &decision : decisions)
+    for (size_t step = 1; step < decision.candidates.size(); ++step) {
+      const Candidate &now = decision.candidates[0], &next = decision.candidates[step];
+      double price =
+          (next.cycles - now.cycles) / double(now.weightBytes - next.weightBytes);
+      if (price < bestPrice)
+        std::tie(best, bestStep, bestPrice) = std::tuple(&decision, step, price);
+    }
+  if (best)
+    best->candidates = best->candidates.drop_front(bestStep);
+  return best;
+}
+
+void record(Operation *op, const Plan &plan) {
+  Builder builder(op);
+  if (isHypercomplexLayer(op) && !Element::of(op->getResult(0)).diagonal)
+    op->setAttr("product", builder.getStringAttr(productNames[size_t(plan.product)]));
+  if (plan.tilings.empty())
+    return;
+  auto list = [&](int64_t AxisTiling::*member) {
+    return builder.getI64ArrayAttr(llvm::map_to_vector(
+        plan.tilings, [&](const AxisTiling &tiling) { return tiling.*member; }));
+  };
+  op->setAttr("tile", list(&AxisTiling::tile));
+  if (!plan.isDirect())
+    op->setAttr("piece", list(&AxisTiling::piece));
+}
+
+struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
+  using ChooseSchemesBase::ChooseSchemesBase;
+
+  Constraints constrain(Operation *op, const Layer &layer) {
+    hc::Options options(op);
+    size_t count = layer.axes.size();
+    Constraints constraints;
+    if (op->hasAttr("product"))
+      constraints.product = options.product();
+    else if (strict)
+      constraints.product = ProductKind::Schoolbook;
+    if (op->hasAttr("tile") || !winograd || strict)
+      llvm::append_range(constraints.tiles, options.integers("tile", count, 1, 1));
+    if (op->hasAttr("piece"))
+      llvm::append_range(constraints.pieces, options.integers("piece", count, 1, 1));
+    return constraints;
+  }
+
+  /// --strict is a promise about rounding, so it cannot honour other schemes.
+  LogicalResult checkStrict(Operation *op) {
+    Layer layer = describeLayer(op);
+    Plan plan = recordedPlan(op, layer);
+    if (plan.product == ProductKind::Karatsuba || !plan.isDirect() || layer.diagonal)
+      return emitError(op->getLoc(), "--strict rules out this layer's scheme: ")
+             << layer.describe(plan);
+    return success();
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    FailureOr<Cpu> target = findCpu(module.getLoc(), cpu, threads);
+    if (failed(target) || failed(ensureGraph(module)))
+      return signalPassFailure();
+    SmallVector<Operation *> layers;
+    module.walk([&](Operation *op) {
+      if (isa<ConvOp, DenseOp>(op))
+        layers.push_back(op);
+    });
+    if (strict && llvm::any_of(layers, [&](auto *op) { return failed(checkStrict(op)); }))
+      return signalPassFailure();
+    llvm::erase_if(layers, [](auto *op) { return describeLayer(op).isDepthwise(); });
+
+    std::map<std::pair<Layer, Constraints>, std::vector<Candidate>> searches;
+    SmallVector<Decision> decisions;
+    for (bool warm : {true, false}) {
+      searches.clear();
+      decisions.clear();
+      for (Operation *op : layers) {
+        Layer layer = describeLayer(op);
+        Constraints constraints = constrain(op, layer);
+        std::vector<Candidate> &candidates = searches[{layer, constraints}];
+        if (candidates.empty())
+          candidates = searchPlans(layer, constraints, target->machine, warm);
+        decisions.push_back({op, candidates});
+      }
+      if (target->machine.keeps(packedBytes(decisions)))
+        break;
+    }
+
+    while (maxPackedMB >= 0 && packedBytes(decisions) > maxPackedMB * 1e6)
+      if (!shrink(decisions)) {
+        emitError(module.getLoc(), "the packed weights need at least ")
+            << int64_t(std::ceil(packedBytes(decisions) / 1e6))
+            << " MB, which is more than --max-packed-mb allows";
+        return signalPassFailure();
+      }
+    for (const Decision &decision : decisions)
+      record(decision.op, decision.candidates[0].plan);
+  }
+};
+
+} // namespace
+} // namespace hc

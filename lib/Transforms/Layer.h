@@ -1,0 +1,44 @@
+// A convolution or dense op, in the terms of the cost model.
+
+#ifndef HC_TRANSFORMS_LAYER_H
+#define HC_TRANSFORMS_LAYER_H
+
+#include "dialect/Options.h"
+#include "lib/Schedule/Tiling.h"
+
+namespace hc {
+
+inline Layer describeLayer(Operation *op) {
+  Options options(op);
+  Value input = op->getOperand(0), weight = op->getOperand(1);
+  Element result = Element::of(op->getResult(0));
+  Layer layer{.groups = options.integer("groups", 1, 1),
+              .inputs = shapeOf(weight)[1],
+              .dataAlgebra = Element::of(input).algebra,
+              .weightAlgebra = Element::of(weight).algebra,
+              .diagonal = result.diagonal,
+              .elementBytes = result.scalar.getIntOrFloatBitWidth() / 8};
+  layer.outputs = shapeOf(weight)[0] / layer.groups;
+  if (isa<DenseOp>(op)) {
+    layer.batch = typeOf(input).getNumElements() / layer.inputs;
+  } else {
+    layer.batch = shapeOf(input)[0];
+    llvm::append_range(layer.axes, options.window());
+  }
+  return layer;
+}
+
+/// The plan in the op's options, with the plainest choice for any left out.
+inline Plan recordedPlan(Operation *op, const Layer &layer) {
+  Options options(op);
+  Plan plan{options.product(), {}};
+  Ints tiles = options.integers("tile", layer.axes.size(), 1, 1);
+  Ints pieces = options.integers("piece", layer.axes.size(), maxElements, 1);
+  for (auto [axis, tile, piece] : llvm::zip(layer.axes, tiles, pieces))
+    plan.tilings.emplace_back(axis, tile, piece);
+  return plan;
+}
+
+} // namespace hc
+
+#endif

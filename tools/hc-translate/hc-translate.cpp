@@ -1,0 +1,120 @@
+// Compiles a model to a shared object.
+
+#include "lib/Pipeline.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace hc;
+namespace cl = llvm::cl;
+
+namespace {
+
+enum class Target { Cpu };
+
+struct Flags {
+  cl::OptionCategory category{"Options"};
+  cl::cat ours{category};
+
+  cl::opt<std::string> input{cl::Positional, cl::Required, cl::desc("<model.mlir, or - for standard input>"), ours};
+  cl::opt<std::string> output{"o", cl::desc("The file to write"), cl::value_desc("file"), ours};
+  cl::opt<std::string> algebra{"algebra", cl::desc("real, complex, dual or double; by default the model's own"), ours};
+  cl::opt<int> batch{"batch", cl::desc("The samples in a call (1)"), ours};
+  cl::opt<Target> target{"target", cl::desc("The kind of device"),
+                         cl::values(clEnumValN(Target::Cpu, "cpu", "The default")), ours};
+  cl::opt<std::string> cpu{"cpu", cl::init("host"), cl::desc("host, sse2, avx2, avx512 or neon"), ours};
+  cl::opt<int> threads{"threads", cl::desc("The cores to plan for; by default those of this process"), ours};
+  cl::opt<Emit> emit{"emit", cl::desc("What to write"), cl::init(Emit::Shared),
+                     cl::values(clEnumValN(Emit::Shared, "shared", "A model for the runtime; the default"),
+                                clEnumValN(Emit::Vector, "vector", "The kernels in the vector dialect"),
+                                clEnumValN(Emit::LLVM, "llvm", "LLVM IR"),
+                                clEnumValN(Emit::Assembly, "asm", "Assembly"),
+                                clEnumValN(Emit::Object, "object", "An object file")),
+                     ours};
+  cl::opt<bool> explain{"explain", cl::desc("Print each layer's scheme, multiplications and bytes"), ours};
+  cl::opt<double> maxPacked{"max-packed-mb", cl::init(-1), cl::desc("The most megabytes of packed weights"), ours};
+  cl::opt<bool> strict{"strict", cl::desc("Use only the schoolbook product and direct convolution"), ours};
+  cl::opt<bool> noFold{"no-fold-batch-norm", cl::desc("Keep batch norms apart from their layers"), ours};
+  cl::opt<bool> noWinograd{"no-winograd", cl::desc("Use only direct convolution"), ours};
+  cl::opt<bool> noDiagonal{"no-diagonalize", cl::desc("Keep double numbers in the standard basis"), ours};
+
+  bool isText() const { return emit != Emit::Shared && emit != Emit::Object; }
+
+  /// The first fault among the flags, or nothing.
+  StringRef findFault() const {
+    if (batch.getNumOccurrences() && batch < 1)
+      return "--batch needs to be at least 1";
+    if (threads.getNumOccurrences() && threads < 1)
+      return "--threads needs to be at least 1";
+    if (maxPacked.getNumOccurrences() && !(maxPacked >= 0))
+      return "--max-packed-mb needs to be at least 0";
+    if (output.empty() && !isText() && !explain)
+      return "name the file to write with -o";
+    if (output != "-" && llvm::sys::fs::equivalent(input, output))
+      return "-o names the model itself";
+    return "";
+  }
+};
+
+int fail(const Twine &message) {
+  llvm::WithColor::error(llvm::errs(), "hc-translate") << message << '\n';
+  return 1;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  // LLVM has options of its own under some of our names.
+  cl::ResetCommandLineParser();
+  static Flags flags;
+  cl::HideUnrelatedOptions(flags.category);
+  cl::SetVersionPrinter([](raw_ostream &os) { os << "hc-translate " HC_VERSION "\n"; });
+  cl::ParseCommandLineOptions(
+      argc, argv,
+      "Compiles an hc model. For example:\n\n"
+      "  hc-translate resnet18.mlir --algebra=complex --batch=8 -o model.so\n");
+  if (StringRef fault = flags.findFault(); !fault.empty())
+    return fail(fault);
+
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(flags.input);
+  if (!file)
+    return fail("cannot read " + flags.input + ": " + file.getError().message());
+  DialectRegistry registry;
+  registerDialects(registry);
+  MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(*file), {});
+  SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    return 1;
+
+  std::string output = flags.output.empty() && flags.isText() ? "-" : flags.output.getValue();
+  CompileOptions options{
+      .model = {.batch = flags.batch, .algebra = flags.algebra},
+      .schemes = {.cpu = flags.cpu, .threads = flags.threads, .winograd = !flags.noWinograd,
+                  .strict = flags.strict, .maxPackedMB = flags.maxPacked},
+      .foldBatchNorm = !flags.noFold,
+      .diagonalize = !flags.noDiagonal,
+      .emit = output.empty() ? Emit::Vector : flags.emit.getValue()};
+  if (flags.explain)
+    options.explanation = output == "-" ? &llvm::errs() : &llvm::outs();
+  FailureOr<std::string> bytes = compile(*module, options);
+  if (failed(bytes))
+    return 1;
+  if (output.empty())
+    return 0;
+  // This writes by rename, so that a failure leaves an earlier file whole.
+  if (llvm::Error error = llvm::writeToOutput(output, [&](raw_ostream &os) {
+        os << *bytes;
+        return llvm::Error::success();
+      }))
+    return fail("cannot write " + llvm::toString(std::move(error)));
+  return 0;
+}
