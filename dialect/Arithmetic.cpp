@@ -132,8 +132,9 @@ Inferred ChangeBasisOp::inferType() {
   Element element = Element::of(getInput());
   if (element.algebra != Algebra::Double)
     return emitOpError("needs double numbers, not ") << getInput().getType();
-  return typeOf(getInput()).clone(NumberType::get(
-      getContext(), element.algebra, element.scalar, !element.diagonal));
+  return typeOf(getInput())
+      .clone(NumberType::get(getContext(), element.algebra, element.scalar,
+                             !element.diagonal));
 }
 
 OpFoldResult ChangeBasisOp::fold(FoldAdaptor) {

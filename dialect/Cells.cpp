@@ -155,8 +155,8 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
                       << body->getTerminator()->getNumOperands();
   for (NamedAttribute setting : getSettings())
     if (!llvm::is_contained(cell.getSettings(), setting.getName()))
-      return mismatch() << "sets '" << setting.getName().strref()
-                        << "', which " << getCellAttr() << " does not have";
+      return mismatch() << "sets '" << setting.getName().strref() << "', which "
+                        << getCellAttr() << " does not have";
   for (StringRef name : cell.getSettings().getAsValueRange<StringAttr>())
     if (!getSettings().contains(name))
       return mismatch() << "does not set '" << name << "', which "

@@ -305,8 +305,9 @@ def HC_ConvOp : HC_Op<"conv", [], ["hintParameter"]> {
 
     The other options record rewrites, and the compiler chooses any that are
     left out. `product` is `schoolbook`, `grouped` or `karatsuba`. `tile` is
-    the outputs per Winograd tile on each axis, 1 for none. `piece` is the taps
-    per transform, where a filter is cut into pieces that share accumulators.
+    the outputs per Winograd tile on each axis, 1 for none. A `piece` below the
+    filter's size cuts the filter into pieces that share accumulators, each with
+    that many taps of one phase of the stride.
 
     ```mlir
     %v = hc.conv %u, %weight, %bias {stride = 2, padding = [[0, 1], [1, 1]]}

@@ -176,9 +176,8 @@ SmallVector<Axis> Options::window() {
   bool isPool = !isa<ConvOp>(op);
   Ints taps = isPool ? integers("size", count, std::nullopt, 1)
                      : Ints(shapeOf(op->getOperand(1)).drop_front(2));
-  Ints strides = isPool && !op->hasAttr("stride")
-                     ? taps
-                     : integers("stride", count, 1, 1);
+  Ints strides =
+      isPool && !op->hasAttr("stride") ? taps : integers("stride", count, 1, 1);
   Ints dilations = integers("dilation", count, 1, 1);
   SmallVector<Axis> axes;
   for (size_t i = 0; i < count; ++i) {

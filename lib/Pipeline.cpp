@@ -25,7 +25,8 @@ void registerDialects(DialectRegistry &registry) {
   registerLLVMDialectTranslation(registry);
 }
 
-static LogicalResult lowerToLinalg(ModuleOp module, const CompileOptions &options) {
+static LogicalResult lowerToLinalg(ModuleOp module,
+                                   const CompileOptions &options) {
   PassManager passes(module.getContext());
   passes.addPass(createSpecialize(options.model));
   passes.addPass(createCSEPass());
@@ -38,23 +39,44 @@ static LogicalResult lowerToLinalg(ModuleOp module, const CompileOptions &option
   return passes.run(module);
 }
 
+/// Whether the options ask for nothing but what a linalg function already has.
+static bool agrees(func::FuncOp function, const CompileOptions &options) {
+  auto signature = function->getAttrOfType<DictionaryAttr>(signatureAttr);
+  bool hasAlgebra = options.model.algebra.empty(), hasBatch = true;
+  signature.walk([&](DictionaryAttr tensor) {
+    auto algebra = tensor.getAs<StringAttr>("algebra");
+    hasAlgebra |= algebra && algebra == options.model.algebra;
+  });
+  for (auto [input, argument] : llvm::zip(
+           signature.getAs<ArrayAttr>("inputs").getAsRange<DictionaryAttr>(),
+           function.getArguments()))
+    if (options.model.batch && input.getAs<BoolAttr>("batched").getValue())
+      hasBatch = shapeOf(argument)[0] == options.model.batch;
+  return hasAlgebra && hasBatch && !options.schemes.strict;
+}
+
 FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
   module.getContext()->loadAllAvailableDialects();
   Location loc = module.getLoc();
-  FailureOr<Cpu> cpu = findCpu(loc, options.schemes.cpu, options.schemes.threads);
+  FailureOr<Cpu> cpu =
+      findCpu(loc, options.schemes.cpu, options.schemes.threads);
   if (failed(cpu))
     return failure();
 
   auto functions = [&] { return module.getOps<func::FuncOp>(); };
-  size_t count = llvm::range_size(functions()) + llvm::range_size(module.getOps<ModelOp>());
+  size_t count = llvm::range_size(functions()) +
+                 llvm::range_size(module.getOps<ModelOp>());
   if (count != 1)
-    return emitError(loc, "the file needs one hc.model or one func.func, and has ") << count;
+    return emitError(loc,
+                     "the file needs one hc.model or one func.func, and has ")
+           << count;
   if (functions().empty() || !(*functions().begin())->hasAttr(signatureAttr)) {
     if (failed(lowerToLinalg(module, options)))
       return failure();
-  } else if (options.model.batch || !options.model.algebra.empty() || options.schemes.strict) {
-    return emitError(loc, "linalg has its algebra, batch and schemes fixed; give "
-                          "those options to hc-opt before --convert-hc-to-linalg");
+  } else if (!agrees(*functions().begin(), options)) {
+    return emitError(loc,
+                     "linalg has its algebra, batch and schemes fixed; give "
+                     "those options to hc-opt before --convert-hc-to-linalg");
   }
 
   func::FuncOp function = *functions().begin();
@@ -68,8 +90,9 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
       stream << *kernel << '\n';
     return text;
   }
-  return compileProgram(loc, program, writeManifest(function, program, cpu->arch, cpu->features),
-                        *cpu, options.emit);
+  return compileProgram(
+      loc, program, writeManifest(function, program, cpu->arch, cpu->features),
+      *cpu, options.emit);
 }
 
 } // namespace hc

@@ -92,7 +92,8 @@ Scheme winograd(int outputs, int taps, int stride, bool complexPoints) {
     Scheme part =
         phaseTaps > 1
             ? polynomialProduct(outputs, phaseTaps, complexPoints).rotated()
-            : Scheme{Matrix::identity(outputs), {}, {}, Matrix::identity(outputs)};
+            : Scheme{
+                  Matrix::identity(outputs), {}, {}, Matrix::identity(outputs)};
     for (int q = 0; q < part.data.rows(); ++q, ++p) {
       for (int i = 0; i < part.data.columns(); ++i)
         data(p, i * stride + phase) = part.data(q, i);

@@ -38,8 +38,9 @@ struct Walker {
   Chain takeChain() {
     Chain chain;
     while (linalg::GenericOp op = take(stage::transform))
-      chain.insert(chain.begin(),
-                   {op, 0, readMatrix(op.getInputs().drop_front(op.getNumResults()))});
+      chain.insert(
+          chain.begin(),
+          {op, 0, readMatrix(op.getInputs().drop_front(op.getNumResults()))});
     for (auto [i, transform] : llvm::enumerate(chain))
       transform.axis = 2 + i;
     return chain;
@@ -77,7 +78,8 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp finish) {
   c.weightChain = walker.takeChain();
   c.weightWindow = walker.take(stage::window);
   if (!c.dataWindow || !c.weightWindow ||
-      !llvm::all_equal({c.dataChain.size(), c.weightChain.size(), c.resultChain.size()}))
+      !llvm::all_equal(
+          {c.dataChain.size(), c.weightChain.size(), c.resultChain.size()}))
     return std::nullopt;
   return c;
 }
@@ -89,7 +91,8 @@ ContractionShape Contraction::shape() {
       .rows = sizes[0],
       .columns = shapeOf(weights[0])[0],
       .depths = sizes.drop_front(2 + dataChain.size()).vec(),
-      .products = int64_t(llvm::range_size(products.getBody()->getOps<arith::MulFOp>())),
+      .products = int64_t(
+          llvm::range_size(products.getBody()->getOps<arith::MulFOp>())),
       .accumulators = products.getNumResults(),
       .dataPlanes = int64_t(data.size()),
       .weightPlanes = int64_t(weights.size()),
@@ -98,8 +101,8 @@ ContractionShape Contraction::shape() {
       .inPlace = data[0].getDefiningOp() == dataWindow &&
                  dataWindow.getOperand(0).getDefiningOp<linalg::GenericOp>()};
   for (auto [in, weight, out] : llvm::zip(dataChain, weightChain, resultChain))
-    shape.transforms.push_back(
-        TransformShape::of(Scheme::pairwise(in.matrix, weight.matrix, out.matrix)));
+    shape.transforms.push_back(TransformShape::of(
+        Scheme::pairwise(in.matrix, weight.matrix, out.matrix)));
   return shape;
 }
 

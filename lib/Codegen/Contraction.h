@@ -20,7 +20,8 @@ struct Transform {
 using Chain = SmallVector<Transform, 3>;
 
 struct Contraction {
-  linalg::GenericOp dataWindow, weightWindow, products, combine, scatter, finish;
+  linalg::GenericOp dataWindow, weightWindow, products, combine, scatter,
+      finish;
   Chain dataChain, weightChain, resultChain;
   /// The operands of the products, and the components made from their sums.
   ValueRange data, weights, results;

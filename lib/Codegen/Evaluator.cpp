@@ -20,23 +20,27 @@ Index dot(const Indices &index, ArrayRef<int64_t> strides) {
 
 /// Whether two tensors can be evaluated together.
 bool areSiblings(Value a, Value b) {
-  auto padA = a.getDefiningOp<tensor::PadOp>(), padB = b.getDefiningOp<tensor::PadOp>();
+  auto padA = a.getDefiningOp<tensor::PadOp>(),
+       padB = b.getDefiningOp<tensor::PadOp>();
   if (padA && padB)
     return padA.getStaticLow() == padB.getStaticLow() &&
            padA.getStaticHigh() == padB.getStaticHigh();
-  return a.getDefiningOp<linalg::GenericOp>() && a.getDefiningOp() == b.getDefiningOp();
+  return a.getDefiningOp<linalg::GenericOp>() &&
+         a.getDefiningOp() == b.getDefiningOp();
 }
 
 } // namespace
 
 KernelBuilder::Key Evaluator::keyOf(Value tensor, const Indices &index) const {
-  KernelBuilder::Key key = {'t', intptr_t(tensor.getAsOpaquePointer()), builder.lanes};
+  KernelBuilder::Key key = {'t', intptr_t(tensor.getAsOpaquePointer()),
+                            builder.lanes};
   for (const Index &i : index)
     (builder.lanes == 1 ? i.atLane(0) : i).appendKey(key);
   return key;
 }
 
-void Evaluator::bind(ValueRange tensors, const Indices &index, ValueRange values) {
+void Evaluator::bind(ValueRange tensors, const Indices &index,
+                     ValueRange values) {
   for (auto [tensor, value] : llvm::zip(tensors, values))
     builder.remember(keyOf(tensor, index), value);
 }
@@ -72,8 +76,9 @@ Value Evaluator::load(Value memory, Value tensor, const Index &address) {
   Value value = builder.load(memory, address);
   if (!getElementTypeOrSelf(tensor).isInteger(1))
     return value;
-  return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, value,
-                               arith::ConstantOp::create(builder, builder.getZeroAttr(value.getType())));
+  return arith::CmpIOp::create(
+      builder, arith::CmpIPredicate::ne, value,
+      arith::ConstantOp::create(builder, builder.getZeroAttr(value.getType())));
 }
 
 Values Evaluator::compute(ValueRange tensors, const Indices &index) {
@@ -90,7 +95,8 @@ Values Evaluator::compute(ValueRange tensors, const Indices &index) {
   if (auto generic = dyn_cast<linalg::GenericOp>(op))
     return evaluateGeneric(generic, tensors, index);
   if (auto fill = dyn_cast<linalg::FillOp>(op))
-    return {builder.splat(builder.clone(*fill.value().getDefiningOp())->getResult(0))};
+    return {builder.splat(
+        builder.clone(*fill.value().getDefiningOp())->getResult(0))};
   if (isa<tensor::PadOp>(op))
     return evaluatePad(tensors, index);
   if (auto concat = dyn_cast<tensor::ConcatOp>(op))
@@ -100,18 +106,21 @@ Values Evaluator::compute(ValueRange tensors, const Indices &index) {
 
 Value Evaluator::evaluateConstant(Value tensor, DenseElementsAttr data,
                                   const Indices &index) {
-  Index position = data.isSplat() ? 0 : dot(index, computeStrides(shapeOf(tensor)));
+  Index position =
+      data.isSplat() ? 0 : dot(index, computeStrides(shapeOf(tensor)));
   if (!position.isConstant())
     return load(builder.memory(data), tensor, position);
   // Under a guard that never holds, the position may be anywhere.
   int64_t safe = std::clamp<int64_t>(position.constant, 0, data.size() - 1);
-  return builder.splat(arith::ConstantOp::create(builder, data.getValues<TypedAttr>()[safe]));
+  return builder.splat(
+      arith::ConstantOp::create(builder, data.getValues<TypedAttr>()[safe]));
 }
 
 Values Evaluator::evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
                                   const Indices &index) {
   Indices point(op.getNumLoops());
-  for (auto [expr, i] : llvm::zip(op.getIndexingMapsArray().back().getResults(), index))
+  for (auto [expr, i] :
+       llvm::zip(op.getIndexingMapsArray().back().getResults(), index))
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
       point[loop.getPosition()] = i;
   auto wanted = llvm::map_to_vector(tensors, [](Value tensor) {
@@ -125,15 +134,19 @@ Values Evaluator::evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
   int64_t terms = 1;
   for (unsigned loop : loops)
     terms *= op.getStaticLoopRanges()[loop];
-  Values sums = reduce(op, point, loops, terms, evaluate(op.getOutputs(), index));
+  Values sums =
+      reduce(op, point, loops, terms, evaluate(op.getOutputs(), index));
   bind(op.getResults(), index, sums);
-  return llvm::to_vector_of<Value>(llvm::map_range(wanted, [&](unsigned i) { return sums[i]; }));
+  return llvm::to_vector_of<Value>(
+      llvm::map_range(wanted, [&](unsigned i) { return sums[i]; }));
 }
 
 Values Evaluator::reduce(linalg::GenericOp op, Indices &point,
-                         ArrayRef<unsigned> loops, int64_t terms, ValueRange sums) {
+                         ArrayRef<unsigned> loops, int64_t terms,
+                         ValueRange sums) {
   if (loops.empty())
-    return evaluatePoint(op, point, llvm::to_vector(llvm::seq(op.getNumResults())), sums);
+    return evaluatePoint(op, point,
+                         llvm::to_vector(llvm::seq(op.getNumResults())), sums);
   int64_t size = op.getStaticLoopRanges()[loops[0]];
   auto step = [&](const Index &i, ValueRange partial) {
     point[loops[0]] = i;
@@ -165,7 +178,8 @@ Values Evaluator::evaluatePoint(linalg::GenericOp op, const Indices &point,
         group.push_back(j);
         tensors.push_back(inputs[j]);
       }
-    for (auto [j, value] : llvm::zip(group, evaluateMapped(tensors, maps[i], point)))
+    for (auto [j, value] :
+         llvm::zip(group, evaluateMapped(tensors, maps[i], point)))
       known[j] = value;
     return known[i];
   });
@@ -187,7 +201,8 @@ Values Evaluator::evaluateBody(linalg::GenericOp op, ArrayRef<unsigned> wanted,
     } else if (skip && skip(inner)) {
       value = emit(inner->getOperand(0));
     } else {
-      Values operands = llvm::to_vector_of<Value>(llvm::map_range(inner->getOperands(), emit));
+      Values operands = llvm::to_vector_of<Value>(
+          llvm::map_range(inner->getOperands(), emit));
       Operation *copy = builder.clone(*inner);
       copy->setOperands(operands);
       copy->setLoc(builder.getLoc());
@@ -197,8 +212,8 @@ Values Evaluator::evaluateBody(linalg::GenericOp op, ArrayRef<unsigned> wanted,
     return emitted[scalar] = value;
   };
   Operation *yield = op.getBody()->getTerminator();
-  return llvm::to_vector_of<Value>(
-      llvm::map_range(wanted, [&](unsigned i) { return emit(yield->getOperand(i)); }));
+  return llvm::to_vector_of<Value>(llvm::map_range(
+      wanted, [&](unsigned i) { return emit(yield->getOperand(i)); }));
 }
 
 } // namespace hc

@@ -52,19 +52,24 @@ private:
   KernelBuilder::Key keyOf(Value tensor, const Indices &index) const;
   Values compute(ValueRange tensors, const Indices &index);
   Value load(Value memory, Value tensor, const Index &address);
-  Value evaluateConstant(Value tensor, DenseElementsAttr data, const Indices &index);
-  Values evaluateGeneric(linalg::GenericOp op, ValueRange tensors, const Indices &index);
+  Value evaluateConstant(Value tensor, DenseElementsAttr data,
+                         const Indices &index);
+  Values evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
+                         const Indices &index);
   Values reduce(linalg::GenericOp op, Indices &point, ArrayRef<unsigned> loops,
                 int64_t terms, ValueRange sums);
   Values evaluatePoint(linalg::GenericOp op, const Indices &point,
                        ArrayRef<unsigned> wanted, ValueRange sums);
-  Values evaluateMapped(ValueRange tensors, AffineMap map, const Indices &point);
+  Values evaluateMapped(ValueRange tensors, AffineMap map,
+                        const Indices &point);
   Values evaluatePad(ValueRange tensors, const Indices &index);
   Value evaluateConcat(tensor::ConcatOp op, const Indices &index, size_t first,
                        size_t count);
   Values guard(ValueRange tensors, const Indices &index, ArrayRef<Bound> bounds,
-               function_ref<Values(Indices)> inside, function_ref<Values()> outside);
-  Values laneByLane(const Indices &index, function_ref<Values(Indices)> scalars);
+               function_ref<Values(Indices)> inside,
+               function_ref<Values()> outside);
+  Values laneByLane(const Indices &index,
+                    function_ref<Values(Indices)> scalars);
   std::optional<Index> apply(AffineExpr expr, const Indices &point);
 
   const Program &program;

@@ -35,9 +35,11 @@ bool onlyMoves(Operation *op) {
 
 bool isSupported(Operation *op) {
   if (auto generic = dyn_cast<linalg::GenericOp>(op))
-    return llvm::all_of(generic.getBody()->without_terminator(), [](Operation &inner) {
-      return isa<arith::ArithDialect, math::MathDialect>(inner.getDialect());
-    });
+    return llvm::all_of(generic.getBody()->without_terminator(),
+                        [](Operation &inner) {
+                          return isa<arith::ArithDialect, math::MathDialect>(
+                              inner.getDialect());
+                        });
   return isa<arith::ConstantOp, linalg::FillOp, tensor::EmptyOp, tensor::PadOp,
              tensor::ConcatOp, tensor::ExtractSliceOp, tensor::ExpandShapeOp,
              tensor::CollapseShapeOp, func::ReturnOp>(op);
@@ -53,8 +55,9 @@ Reach reachOf(OpOperand &operand) {
   double points = 1;
   for (int64_t size : generic.getStaticLoopRanges())
     points *= double(size);
-  return points > double(typeOf(operand.get()).getNumElements()) ? Reach::Repeated
-                                                                 : Reach::Once;
+  return points > double(typeOf(operand.get()).getNumElements())
+             ? Reach::Repeated
+             : Reach::Once;
 }
 
 class Grouper {
@@ -64,7 +67,8 @@ public:
     size_t inputs = signature.getAs<ArrayAttr>("inputs").size();
     perCall.insert_range(body.getArguments().take_front(inputs));
     for (Operation &op : body)
-      if (llvm::any_of(op.getOperands(), [&](Value v) { return perCall.contains(v); }))
+      if (llvm::any_of(op.getOperands(),
+                       [&](Value v) { return perCall.contains(v); }))
         perCall.insert_range(op.getResults());
     perCall.insert_range(body.getTerminator()->getOperands());
   }
@@ -86,7 +90,9 @@ private:
     bool repeats = false;
     for (Value result : op->getResults()) {
       ArrayRef<Use> own = uses[result];
-      repeats |= own.size() > 1 && llvm::any_of(own, [](Use use) { return use.reach != Reach::InStep; });
+      repeats |= own.size() > 1 && llvm::any_of(own, [](Use use) {
+                   return use.reach != Reach::InStep;
+                 });
       if (own.size() > distinct.size())
         distinct.assign(own);
     }
@@ -112,9 +118,11 @@ private:
       for (Value result : op->getResults())
         for (auto [i, use] : llvm::enumerate(uses[result]))
           if (i >= distinct.size() || distinct[i].group != use.group ||
-              distinct[i].packing != use.packing || distinct[i].reach != use.reach)
+              distinct[i].packing != use.packing ||
+              distinct[i].reach != use.reach)
             distinct.push_back(use);
-      return distinct.size() > maxCopies ? std::nullopt : std::optional(distinct);
+      return distinct.size() > maxCopies ? std::nullopt
+                                         : std::optional(distinct);
     }
     if (!oneKernel || repeats || merged.reach == Reach::Repeated)
       return std::nullopt;
@@ -159,7 +167,8 @@ private:
     if (all.empty() && !isReturned)
       return success();
 
-    std::optional<SmallVector<Use>> own = isReturned ? std::nullopt : fuse(op, all);
+    std::optional<SmallVector<Use>> own =
+        isReturned ? std::nullopt : fuse(op, all);
     auto generic = dyn_cast<linalg::GenericOp>(op);
     if (!own) {
       if (!generic)
@@ -181,7 +190,8 @@ private:
       if (isa<RankedTensorType>(operand.get().getType()))
         for (const Use &use : *own)
           passOn(operand, use);
-    return stageOf(op) == stage::finish ? addLayer(generic, *own->front().group) : success();
+    return stageOf(op) == stage::finish ? addLayer(generic, *own->front().group)
+                                        : success();
   }
 
   Block &body;

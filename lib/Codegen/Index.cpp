@@ -29,7 +29,8 @@ Index Index::operator+(const Index &other) const {
   sum.lane += other.lane;
   for (Term term : other.terms) {
     auto *place = llvm::lower_bound(sum.terms, term, [](Term a, Term b) {
-      return std::tie(a.atom->depth, a.atom->id) < std::tie(b.atom->depth, b.atom->id);
+      return std::tie(a.atom->depth, a.atom->id) <
+             std::tie(b.atom->depth, b.atom->id);
     });
     if (place == sum.terms.end() || place->atom != term.atom)
       sum.terms.insert(place, term);

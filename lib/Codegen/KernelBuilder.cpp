@@ -27,8 +27,8 @@ void KernelBuilder::finish(Program &program, Entry &entry, int64_t grain,
   func::ReturnOp::create(*this);
   function.setType(getFunctionType(function.front().getArgumentTypes(), {}));
   entry.scratchBytes = std::max(entry.scratchBytes, scratchBytes);
-  entry.launches.push_back({program.addKernel(std::move(module)), buffers, units,
-                            grain, layer.str(), flops});
+  entry.launches.push_back({program.addKernel(std::move(module)), buffers,
+                            units, grain, layer.str(), flops});
 }
 
 int64_t KernelBuilder::worthwhileGrain() const {
@@ -40,7 +40,8 @@ Index KernelBuilder::newAtom(Value value, int64_t least, int64_t most,
                              size_t depth) {
   if (least == most)
     return least;
-  return Index(&atoms.emplace_back(Atom{value, least, most, depth, atoms.size()}));
+  return Index(
+      &atoms.emplace_back(Atom{value, least, most, depth, atoms.size()}));
 }
 
 void KernelBuilder::moveTo(size_t depth) {
@@ -66,14 +67,18 @@ Value KernelBuilder::materialize(const Index &index) {
     tail.terms = {head.terms.pop_back_val()};
   auto noWrap = arith::IntegerOverflowFlags::nsw;
   if (!head.terms.empty())
-    return value = arith::AddIOp::create(*this, materialize(head), materialize(tail), noWrap);
+    return value = arith::AddIOp::create(*this, materialize(head),
+                                         materialize(tail), noWrap);
   auto [atom, factor] = tail.terms[0];
-  return value = factor == 1 ? atom->value
-                             : arith::MulIOp::create(*this, atom->value, materialize(factor), noWrap);
+  return value = factor == 1
+                     ? atom->value
+                     : arith::MulIOp::create(*this, atom->value,
+                                             materialize(factor), noWrap);
 }
 
 Index KernelBuilder::derive(char kind, ArrayRef<Index> operands, int64_t least,
-                            int64_t most, function_ref<Value(ValueRange)> build) {
+                            int64_t most,
+                            function_ref<Value(ValueRange)> build) {
   if (least == most)
     return least;
   Key key = {kind, least, most};
@@ -127,7 +132,8 @@ Index KernelBuilder::assume(const Index &index, int64_t least, int64_t most) {
   if (index.least() >= least && index.most() <= most)
     return index;
   return derive('=', index, std::max(least, index.least()),
-                std::min(most, index.most()), [](ValueRange v) { return v[0]; });
+                std::min(most, index.most()),
+                [](ValueRange v) { return v[0]; });
 }
 
 Index KernelBuilder::min(const Index &a, const Index &b) {
@@ -141,12 +147,14 @@ Index KernelBuilder::min(const Index &a, const Index &b) {
                 });
 }
 
-Index KernelBuilder::ifNegative(const Index &test, const Index &yes, const Index &no) {
+Index KernelBuilder::ifNegative(const Index &test, const Index &yes,
+                                const Index &no) {
   if (test.most() < 0 || test.least() >= 0)
     return test.most() < 0 ? yes : no;
   return derive(':', {test, 0, yes, no}, std::min(yes.least(), no.least()),
                 std::max(yes.most(), no.most()), [&](ValueRange v) -> Value {
-                  Value negative = arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, v[0], v[1]);
+                  Value negative = arith::CmpIOp::create(
+                      *this, arith::CmpIPredicate::slt, v[0], v[1]);
                   return arith::SelectOp::create(*this, negative, v[2], v[3]);
                 });
 }
@@ -217,9 +225,11 @@ Values KernelBuilder::loop(const Index &from, const Index &to, int64_t step,
   int64_t most = to.most() - 1;
   if (from.isConstant())
     most -= (most - from.constant) % step;
-  llvm::SaveAndRestore nested(trips, trips * double((to - from).most()) / double(step));
+  llvm::SaveAndRestore nested(trips, trips * double((to - from).most()) /
+                                         double(step));
   enter(op, op.getBody(), [&] {
-    Index i = newAtom(op.getInductionVar(), from.least(), most, scopes.size() - 1);
+    Index i =
+        newAtom(op.getInductionVar(), from.least(), most, scopes.size() - 1);
     scf::YieldOp::create(*this, body(i, op.getRegionIterArgs()));
   });
   return op.getResults();
@@ -233,7 +243,8 @@ void KernelBuilder::loop(const Index &from, const Index &to, int64_t step,
   });
 }
 
-void KernelBuilder::loops(ArrayRef<int64_t> sizes, function_ref<void(Indices)> body) {
+void KernelBuilder::loops(ArrayRef<int64_t> sizes,
+                          function_ref<void(Indices)> body) {
   if (sizes.empty())
     return scoped([&] { body({}); });
   loops(sizes.drop_back(), [&](Indices outer) {

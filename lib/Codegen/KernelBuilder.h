@@ -75,7 +75,9 @@ public:
   void scoped(function_ref<void()> body);
 
   Value recall(const Key &key) const;
-  void remember(const Key &key, Value value) { scopes.back().known[key] = value; }
+  void remember(const Key &key, Value value) {
+    scopes.back().known[key] = value;
+  }
 
   // Memory and vectors.
 
@@ -92,7 +94,8 @@ public:
   Type vectorOf(Type scalar) const;
   Value splat(Value scalar);
   Value constant(Type scalar, double number);
-  Value shuffle(Value a, Value b, int64_t count, function_ref<int64_t(int64_t)> pick);
+  Value shuffle(Value a, Value b, int64_t count,
+                function_ref<int64_t(int64_t)> pick);
   /// Builds a vector from the scalars that `element` builds.
   Value perLane(function_ref<Value(int64_t)> element);
   /// base + factor * scaled, where a null base is zero.

@@ -38,9 +38,10 @@ std::optional<size_t> axisMoving(AffineExpr expr, AffineMap result,
 
 void placeWhole(Value tensor, Space space, size_t number, Program &program) {
   RankedTensorType type = typeOf(tensor);
-  program.placements[tensor] = {
-      program.addBuffer(space, type.getElementType(), type.getNumElements(), int64_t(number)),
-      0, computeStrides(type.getShape())};
+  program.placements[tensor] = {program.addBuffer(space, type.getElementType(),
+                                                  type.getNumElements(),
+                                                  int64_t(number)),
+                                0, computeStrides(type.getShape())};
 }
 
 void placeRoot(const Group &group, int64_t vectorBytes, Program &program) {
@@ -58,7 +59,8 @@ void placeRoot(const Group &group, int64_t vectorBytes, Program &program) {
       inner = axis;
 
   // Rows of more than a vector start on a vector's boundary.
-  int64_t lanes = std::max<int64_t>(vectorBytes * 8 / std::max(type.getElementTypeBitWidth(), 8U), 1);
+  int64_t lanes = std::max<int64_t>(
+      vectorBytes * 8 / std::max(type.getElementTypeBitWidth(), 8U), 1);
   int64_t row = inner ? shape[*inner] : 1;
   row = row > lanes ? roundUp(row, lanes) : row;
   int64_t size = row * root.getNumResults();
@@ -67,17 +69,20 @@ void placeRoot(const Group &group, int64_t vectorBytes, Program &program) {
     if (axis != inner)
       strides[axis] = std::exchange(size, size * shape[axis]);
 
-  Buffer *buffer = program.addBuffer(group.persists ? Space::Packed : Space::Arena,
-                                     type.getElementType(), size);
+  Buffer *buffer =
+      program.addBuffer(group.persists ? Space::Packed : Space::Arena,
+                        type.getElementType(), size);
   for (OpResult plane : root.getResults())
-    program.placements[plane] = {buffer, row * plane.getResultNumber(), strides};
+    program.placements[plane] = {buffer, row * plane.getResultNumber(),
+                                 strides};
 }
 
 } // namespace
 
 std::optional<size_t> cheapestAxis(Operation *op, const Program &program) {
   auto generic = dyn_cast<linalg::GenericOp>(op);
-  ValueRange inputs = generic ? ValueRange(generic.getInputs()) : op->getOperands();
+  ValueRange inputs =
+      generic ? ValueRange(generic.getInputs()) : op->getOperands();
   if (inputs.empty() || !isa<RankedTensorType>(inputs[0].getType()))
     return std::nullopt;
   if (isa<tensor::PadOp, tensor::ConcatOp>(op))
@@ -93,9 +98,11 @@ std::optional<size_t> cheapestAxis(Operation *op, const Program &program) {
   if (!axis)
     return std::nullopt;
   ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
-  AffineMap from = generic ? generic.getIndexingMapsArray()[largest] : viewMap(op);
+  AffineMap from =
+      generic ? generic.getIndexingMapsArray()[largest] : viewMap(op);
   AffineMap to = generic ? generic.getIndexingMapsArray().back()
-                         : AffineMap::getMultiDimIdentityMap(shape.size(), op->getContext());
+                         : AffineMap::getMultiDimIdentityMap(shape.size(),
+                                                             op->getContext());
   // Interleaved components are as good as contiguous along the axis before.
   while (*axis && (isa<AffineConstantExpr>(from.getResult(*axis)) ||
                    shapeOf(inputs[largest])[*axis] == 1))
@@ -110,7 +117,8 @@ void placeTensors(func::FuncOp function, ArrayRef<Group> groups,
   for (auto [i, argument] : llvm::enumerate(function.getArguments()))
     placeWhole(argument, i < inputs ? Space::Input : Space::Parameter,
                i < inputs ? i : i - inputs, program);
-  for (auto [i, result] : llvm::enumerate(function.front().getTerminator()->getOperands()))
+  for (auto [i, result] :
+       llvm::enumerate(function.front().getTerminator()->getOperands()))
     placeWhole(result, Space::Output, i, program);
   for (const Group &group : groups)
     if (!program.placements.contains(group.root->getResult(0)))

@@ -17,13 +17,15 @@ Object describeInit(StringRef init, ArrayRef<int64_t> shape, int parts) {
   if (init != "he")
     return Object{{"constant", init == "ones" ? 1.0 : 0.0}};
   // The mean of |w|^2 is 2 / fan-in, however many components share it.
-  int64_t fanIn = shape.empty() ? 1 : ShapedType::getNumElements(shape.drop_front());
+  int64_t fanIn =
+      shape.empty() ? 1 : ShapedType::getNumElements(shape.drop_front());
   return Object{{"uniform", std::sqrt(6.0 / double(fanIn * parts))}};
 }
 
 Array describeTensors(ArrayAttr marks, TypeRange types) {
   Array tensors;
-  for (auto [mark, given] : llvm::zip(marks.getAsRange<DictionaryAttr>(), types)) {
+  for (auto [mark, given] :
+       llvm::zip(marks.getAsRange<DictionaryAttr>(), types)) {
     auto type = cast<RankedTensorType>(given);
     StringRef algebra = mark.getAs<StringAttr>("algebra");
     int parts = algebra == "real" ? 1 : 2;
@@ -35,7 +37,8 @@ Array describeTensors(ArrayAttr marks, TypeRange types) {
                   {"dtype", scalar.isInteger(1) ? "bool" : dtype},
                   {"algebra", algebra},
                   {"shape", Array(shape)},
-                  {"batched", mark.get("batched") == BoolAttr::get(type.getContext(), true)}};
+                  {"batched", mark.get("batched") ==
+                                  BoolAttr::get(type.getContext(), true)}};
     if (auto init = mark.getAs<StringAttr>("init"))
       tensor["init"] = describeInit(init, shape, parts);
     tensors.push_back(std::move(tensor));
@@ -43,7 +46,8 @@ Array describeTensors(ArrayAttr marks, TypeRange types) {
   return tensors;
 }
 
-Object describeEntry(const Entry &entry, Array inputs = {}, Array outputs = {}) {
+Object describeEntry(const Entry &entry, Array inputs = {},
+                     Array outputs = {}) {
   static constexpr StringLiteral spaces[] = {"input", "output", "parameter",
                                              "arena", "packed"};
   Array launches;
@@ -71,7 +75,8 @@ std::string writeManifest(func::FuncOp function, const Program &program,
                           StringRef arch, ArrayRef<StringRef> features) {
   auto signature = function->getAttrOfType<DictionaryAttr>(signatureAttr);
   ArrayRef<Type> arguments = function.getArgumentTypes();
-  Array inputs = describeTensors(signature.getAs<ArrayAttr>("inputs"), arguments);
+  Array inputs =
+      describeTensors(signature.getAs<ArrayAttr>("inputs"), arguments);
   Array parameters = describeTensors(signature.getAs<ArrayAttr>("parameters"),
                                      arguments.drop_front(inputs.size()));
   Array outputs = describeTensors(signature.getAs<ArrayAttr>("outputs"),
@@ -88,10 +93,11 @@ std::string writeManifest(func::FuncOp function, const Program &program,
       {"unsplittable", text(signature.getAs<StringAttr>("unsplittable"))},
       {"parameters", std::move(parameters)},
       {"packed_bytes", program.packedBytes},
-      {"entries", Object{{"prepare", describeEntry(program.prepare)},
-                         {"forward", describeEntry(program.forward, std::move(inputs),
-                                                   std::move(outputs))},
-                         {"peak", describeEntry(program.peak)}}}};
+      {"entries",
+       Object{{"prepare", describeEntry(program.prepare)},
+              {"forward", describeEntry(program.forward, std::move(inputs),
+                                        std::move(outputs))},
+              {"peak", describeEntry(program.peak)}}}};
   return llvm::formatv("{0}", llvm::json::Value(std::move(manifest)));
 }
 

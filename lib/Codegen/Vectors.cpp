@@ -12,13 +12,15 @@ namespace hc {
 
 /// A boolean takes a byte in memory.
 static Type storedType(Type scalar) {
-  return scalar.isInteger(1) ? IntegerType::get(scalar.getContext(), 8) : scalar;
+  return scalar.isInteger(1) ? IntegerType::get(scalar.getContext(), 8)
+                             : scalar;
 }
 
 Value KernelBuilder::memory(Buffer *buffer) {
   Value &memory = memories[buffer];
   if (!memory) {
-    memory = addArgument(MemRefType::get(buffer->elements, storedType(buffer->scalar)));
+    memory = addArgument(
+        MemRefType::get(buffer->elements, storedType(buffer->scalar)));
     buffers.push_back(buffer);
   }
   return memory;
@@ -28,21 +30,25 @@ Value KernelBuilder::memory(DenseElementsAttr constant) {
   Value &memory = memories[constant.getAsOpaquePointer()];
   if (memory)
     return memory;
-  auto type = MemRefType::get(constant.size(), storedType(constant.getElementType()));
+  auto type =
+      MemRefType::get(constant.size(), storedType(constant.getElementType()));
   if (constant.getElementType().isInteger(1))
-    constant = constant.mapValues(getI8Type(), [](const APInt &bit) { return bit.zext(8); });
-  constant = constant.reshape(RankedTensorType::get(type.getShape(), type.getElementType()));
+    constant = constant.mapValues(getI8Type(),
+                                  [](const APInt &bit) { return bit.zext(8); });
+  constant = constant.reshape(
+      RankedTensorType::get(type.getShape(), type.getElementType()));
   InsertionGuard guard(*this);
   setInsertionPoint(function);
   std::string name = "constant" + std::to_string(memories.size());
-  memref::GlobalOp::create(*this, name, getStringAttr("private"), type, constant,
-                           true, IntegerAttr());
+  memref::GlobalOp::create(*this, name, getStringAttr("private"), type,
+                           constant, true, IntegerAttr());
   setInsertionPointToStart(&function.front());
   return memory = memref::GetGlobalOp::create(*this, type, name);
 }
 
 int64_t KernelBuilder::reserveScratch(Type scalar, int64_t elements) {
-  int64_t size = scalar.getIntOrFloatBitWidth() / 8, offset = scratchBytes / size;
+  int64_t size = scalar.getIntOrFloatBitWidth() / 8,
+          offset = scratchBytes / size;
   scratchBytes += int64_t(llvm::alignTo(elements * size, HC_ALIGNMENT));
   scratchMemory.setType(MemRefType::get(scratchBytes / size, scalar));
   return offset;
@@ -52,18 +58,21 @@ Value KernelBuilder::load(Value memory, const Index &address) {
   Type scalar = getElementTypeOrSelf(memory);
   accesses += trips;
   auto run = [&](int64_t skip) -> Value {
-    return vector::LoadOp::create(*this, cast<VectorType>(vectorOf(scalar)), memory,
+    return vector::LoadOp::create(*this, cast<VectorType>(vectorOf(scalar)),
+                                  memory,
                                   materialize(address.atLane(0) + skip));
   };
   if (lanes == 1 || address.lane == 0)
-    return splat(memref::LoadOp::create(*this, memory, materialize(address.atLane(0))));
+    return splat(
+        memref::LoadOp::create(*this, memory, materialize(address.atLane(0))));
   if (address.lane == 1)
     return run(0);
   if (address.lane == 2) {
     // One component of interleaved numbers. The two runs overlap by an element,
     // so as not to read past the last lane.
     Value first = run(0), second = run(lanes - 1);
-    return shuffle(first, second, lanes, [&](int64_t i) { return 2 * i + (2 * i >= lanes); });
+    return shuffle(first, second, lanes,
+                   [&](int64_t i) { return 2 * i + (2 * i >= lanes); });
   }
   return perLane([&](int64_t i) { return load(memory, address.atLane(i)); });
 }
@@ -73,19 +82,24 @@ void KernelBuilder::store(Value value, Value memory, const Index &address) {
   accesses += trips;
   auto type = dyn_cast<VectorType>(value.getType());
   if (getElementTypeOrSelf(value) != scalar)
-    value = arith::ExtUIOp::create(*this, type ? type.clone(scalar) : scalar, value);
+    value = arith::ExtUIOp::create(*this, type ? type.clone(scalar) : scalar,
+                                   value);
   if (!type) {
-    memref::StoreOp::create(*this, value, memory, materialize(address.atLane(0)));
+    memref::StoreOp::create(*this, value, memory,
+                            materialize(address.atLane(0)));
   } else if (address.lane == 1) {
-    vector::StoreOp::create(*this, value, memory, materialize(address.atLane(0)));
+    vector::StoreOp::create(*this, value, memory,
+                            materialize(address.atLane(0)));
   } else {
     for (int64_t i = 0; i < type.getNumElements(); ++i)
-      store(vector::ExtractOp::create(*this, value, i), memory, address.atLane(i));
+      store(vector::ExtractOp::create(*this, value, i), memory,
+            address.atLane(i));
   }
 }
 
 void KernelBuilder::prefetch(Value memory, const Index &address) {
-  memref::PrefetchOp::create(*this, memory, materialize(address), false, 3, true);
+  memref::PrefetchOp::create(*this, memory, materialize(address), false, 3,
+                             true);
 }
 
 Type KernelBuilder::vectorOf(Type scalar) const {
@@ -104,7 +118,8 @@ Value KernelBuilder::constant(Type scalar, double number) {
 
 Value KernelBuilder::shuffle(Value a, Value b, int64_t count,
                              function_ref<int64_t(int64_t)> pick) {
-  return vector::ShuffleOp::create(*this, a, b, llvm::map_to_vector(llvm::seq(count), pick));
+  return vector::ShuffleOp::create(*this, a, b,
+                                   llvm::map_to_vector(llvm::seq(count), pick));
 }
 
 Value KernelBuilder::perLane(function_ref<Value(int64_t)> element) {
@@ -116,7 +131,8 @@ Value KernelBuilder::perLane(function_ref<Value(int64_t)> element) {
   }
   if (lanes == 1)
     return scalars[0];
-  return vector::FromElementsOp::create(*this, vectorOf(scalars[0].getType()), scalars);
+  return vector::FromElementsOp::create(*this, vectorOf(scalars[0].getType()),
+                                        scalars);
 }
 
 Value KernelBuilder::addScaled(Value base, double factor, Value scaled) {
@@ -124,7 +140,8 @@ Value KernelBuilder::addScaled(Value base, double factor, Value scaled) {
   if (base && factor == -1)
     return arith::SubFOp::create(*this, base, scaled);
   if (factor != 1)
-    scaled = arith::MulFOp::create(*this, scaled, constant(getElementTypeOrSelf(scaled), factor), fused);
+    scaled = arith::MulFOp::create(
+        *this, scaled, constant(getElementTypeOrSelf(scaled), factor), fused);
   return base ? arith::AddFOp::create(*this, base, scaled, fused) : scaled;
 }
 

@@ -13,14 +13,16 @@ namespace {
 
 /// Whether the lanes of `index` can never be on both sides of `edge`, or of
 /// any position a multiple of `period` from it.
-bool neverStraddles(const Index &index, int64_t lanes, int64_t edge, int64_t period = 0) {
+bool neverStraddles(const Index &index, int64_t lanes, int64_t edge,
+                    int64_t period = 0) {
   int64_t reach = index.lane * (lanes - 1);
   if (!reach)
     return true;
   if (reach < 0)
     return false;
   int64_t least = index.least() - edge, most = index.most() + reach - edge;
-  if (period ? llvm::divideFloorSigned(least, period) == llvm::divideFloorSigned(most, period)
+  if (period ? llvm::divideFloorSigned(least, period) ==
+                   llvm::divideFloorSigned(most, period)
              : least >= 0 || most < 0)
     return true;
   for (Index::Term term : index.terms)
@@ -32,11 +34,13 @@ bool neverStraddles(const Index &index, int64_t lanes, int64_t edge, int64_t per
 
 AffineMap viewMap(Operation *op) {
   MLIRContext *context = op->getContext();
-  ArrayRef<int64_t> from = shapeOf(op->getOperand(0)), to = shapeOf(op->getResult(0));
+  ArrayRef<int64_t> from = shapeOf(op->getOperand(0)),
+                    to = shapeOf(op->getResult(0));
   SmallVector<AffineExpr> index;
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
     for (size_t i = 0; i < to.size(); ++i)
-      index.push_back(getAffineDimExpr(i, context) * slice.getStaticStrides()[i] +
+      index.push_back(getAffineDimExpr(i, context) *
+                          slice.getStaticStrides()[i] +
                       slice.getStaticOffsets()[i]);
   } else {
     AffineExpr position = getAffineConstantExpr(0, context);
@@ -54,7 +58,8 @@ std::optional<Index> Evaluator::apply(AffineExpr expr, const Indices &point) {
   if (auto number = dyn_cast<AffineConstantExpr>(expr))
     return number.getValue();
   auto binary = cast<AffineBinaryOpExpr>(expr);
-  std::optional<Index> a = apply(binary.getLHS(), point), b = apply(binary.getRHS(), point);
+  std::optional<Index> a = apply(binary.getLHS(), point),
+                       b = apply(binary.getRHS(), point);
   if (!a || !b)
     return std::nullopt;
   if (expr.getKind() == AffineExprKind::Add)
@@ -91,7 +96,8 @@ std::optional<Indices> Evaluator::apply(AffineMap map, const Indices &point) {
   return index;
 }
 
-Values Evaluator::laneByLane(const Indices &index, function_ref<Values(Indices)> scalars) {
+Values Evaluator::laneByLane(const Indices &index,
+                             function_ref<Values(Indices)> scalars) {
   SmallVector<Values> byLane;
   {
     llvm::SaveAndRestore<int64_t> wide(builder.lanes, 1);
@@ -101,20 +107,26 @@ Values Evaluator::laneByLane(const Indices &index, function_ref<Values(Indices)>
   }
   Values vectors;
   for (size_t i = 0; i < byLane[0].size(); ++i)
-    vectors.push_back(builder.perLane([&](int64_t lane) { return byLane[lane][i]; }));
+    vectors.push_back(
+        builder.perLane([&](int64_t lane) { return byLane[lane][i]; }));
   return vectors;
 }
 
-Values Evaluator::evaluateMapped(ValueRange tensors, AffineMap map, const Indices &point) {
+Values Evaluator::evaluateMapped(ValueRange tensors, AffineMap map,
+                                 const Indices &point) {
   if (std::optional<Indices> index = apply(map, point))
     return evaluate(tensors, *index);
-  return laneByLane(point, [&](const Indices &one) { return evaluateMapped(tensors, map, one); });
+  return laneByLane(point, [&](const Indices &one) {
+    return evaluateMapped(tensors, map, one);
+  });
 }
 
 /// Chooses between `inside`, which gets indices that count from the bounds, and
 /// `outside`. A vector that lies across a bound evaluates `tensors` by lane.
-Values Evaluator::guard(ValueRange tensors, const Indices &index, ArrayRef<Bound> bounds,
-                        function_ref<Values(Indices)> inside, function_ref<Values()> outside) {
+Values Evaluator::guard(ValueRange tensors, const Indices &index,
+                        ArrayRef<Bound> bounds,
+                        function_ref<Values(Indices)> inside,
+                        function_ref<Values()> outside) {
   Indices shifted = index;
   Value allInside, someInside;
   bool straddles = false;
@@ -123,23 +135,31 @@ Values Evaluator::guard(ValueRange tensors, const Indices &index, ArrayRef<Bound
     int64_t reach = i.lane * (builder.lanes - 1);
     if (i.most() + reach < lo || i.least() >= hi)
       return outside();
-    straddles |= !neverStraddles(i, builder.lanes, lo) || !neverStraddles(i, builder.lanes, hi);
-    allInside = builder.both(allInside, builder.isWithin(i.atLane(0), lo, hi - reach));
+    straddles |= !neverStraddles(i, builder.lanes, lo) ||
+                 !neverStraddles(i, builder.lanes, hi);
+    allInside =
+        builder.both(allInside, builder.isWithin(i.atLane(0), lo, hi - reach));
     if (reach)
-      someInside = builder.both(someInside, builder.isWithin(i.atLane(0), lo - reach, hi));
+      someInside = builder.both(someInside,
+                                builder.isWithin(i.atLane(0), lo - reach, hi));
     shifted[axis] = i - lo;
   }
   auto byLane = [&] {
-    return laneByLane(index, [&](const Indices &one) { return evaluate(tensors, one); });
+    return laneByLane(
+        index, [&](const Indices &one) { return evaluate(tensors, one); });
   };
   if (straddles && llvm::any_of(bounds, [&](Bound b) {
-        return index[b.axis].lane && (index[b.axis].terms.empty() ||
-                                      b.hi - b.lo <= index[b.axis].lane * (builder.lanes - 1));
+        return index[b.axis].lane &&
+               (index[b.axis].terms.empty() ||
+                b.hi - b.lo <= index[b.axis].lane * (builder.lanes - 1));
       }))
     return byLane();
   return builder.branch(
       allInside, [&] { return inside(shifted); },
-      [&] { return straddles ? builder.branch(someInside, byLane, outside) : outside(); });
+      [&] {
+        return straddles ? builder.branch(someInside, byLane, outside)
+                         : outside();
+      });
 }
 
 Values Evaluator::evaluatePad(ValueRange tensors, const Indices &index) {
@@ -147,20 +167,24 @@ Values Evaluator::evaluatePad(ValueRange tensors, const Indices &index) {
   SmallVector<Bound> bounds;
   for (auto [axis, size] : llvm::enumerate(shapeOf(pad.getSource())))
     if (size != shapeOf(pad)[axis])
-      bounds.push_back({axis, pad.getStaticLow()[axis], pad.getStaticLow()[axis] + size});
+      bounds.push_back(
+          {axis, pad.getStaticLow()[axis], pad.getStaticLow()[axis] + size});
   Values sources;
   for (Value tensor : tensors)
     sources.push_back(tensor.getDefiningOp()->getOperand(0));
   auto padding = [&] {
     Values values;
     for (Value tensor : tensors) {
-      Value number = tensor.getDefiningOp<tensor::PadOp>().getConstantPaddingValue();
-      values.push_back(builder.splat(builder.clone(*number.getDefiningOp())->getResult(0)));
+      Value number =
+          tensor.getDefiningOp<tensor::PadOp>().getConstantPaddingValue();
+      values.push_back(
+          builder.splat(builder.clone(*number.getDefiningOp())->getResult(0)));
     }
     return values;
   };
-  return guard(tensors, index, bounds,
-               [&](const Indices &inner) { return evaluate(sources, inner); }, padding);
+  return guard(
+      tensors, index, bounds,
+      [&](const Indices &inner) { return evaluate(sources, inner); }, padding);
 }
 
 /// Searches by halves among the `count` operands from `first`, in which the
@@ -175,7 +199,9 @@ Value Evaluator::evaluateConcat(tensor::ConcatOp op, const Indices &index,
     edge += shapeOf(piece)[axis];
   const Index &i = index[axis];
   int64_t reach = i.lane * (builder.lanes - 1);
-  auto low = [&]() -> Values { return {evaluateConcat(op, index, first, half)}; };
+  auto low = [&]() -> Values {
+    return {evaluateConcat(op, index, first, half)};
+  };
   auto high = [&]() -> Values {
     Indices shifted = index;
     shifted[axis] = i - edge;
@@ -191,12 +217,13 @@ Value Evaluator::evaluateConcat(tensor::ConcatOp op, const Indices &index,
       return high();
     if (i.most() < edge)
       return across();
-    return builder.branch(builder.isWithin(i.atLane(0), edge, i.most() + 1), high, across);
+    return builder.branch(builder.isWithin(i.atLane(0), edge, i.most() + 1),
+                          high, across);
   };
   if (i.least() + reach >= edge)
     return highOrAcross()[0];
-  return builder.branch(builder.isWithin(i.atLane(0), i.least(), edge - reach), low,
-                        highOrAcross)[0];
+  return builder.branch(builder.isWithin(i.atLane(0), i.least(), edge - reach),
+                        low, highOrAcross)[0];
 }
 
 } // namespace hc

@@ -110,7 +110,8 @@ Scalars sigmoid(Algebra algebra, Number u) {
     if (algebra == Algebra::Dual)
       return {realSigmoid(v[0]), v[1] * (e / ((one + e) * (one + e)))};
     Scalar negative = v[0] < zero, angle = negative.select(v[1], -v[1]);
-    Scalar x = e * angle.apply<math::CosOp>(), y = e * angle.apply<math::SinOp>();
+    Scalar x = e * angle.apply<math::CosOp>(),
+           y = e * angle.apply<math::SinOp>();
     return divideComplex({negative.select(x, one), negative.select(y, zero)},
                          {one + x, y}, false);
   });
@@ -138,8 +139,9 @@ Scalar convertScalar(Scalar x, Type type) {
     return isa<FloatType>(type) ? x.resize(type) : floatToInteger(x, type);
   }
   if (type.isInteger(1))
-    return {x.builder, arith::CmpIOp::create(*x.builder, arith::CmpIPredicate::ne,
-                                             x.value, x.constant(0).value)};
+    return {x.builder,
+            arith::CmpIOp::create(*x.builder, arith::CmpIPredicate::ne, x.value,
+                                  x.constant(0).value)};
   if (from.isInteger(1))
     return isa<FloatType>(type) ? x.convert<arith::UIToFPOp>(type)
                                 : x.convert<arith::ExtUIOp>(type);
@@ -191,12 +193,14 @@ Scalars evaluate(Operation *op, Number u, Number w) {
         return Scalars{u[0].constant(1) / u[0].apply<math::SqrtOp>()};
       })
       .Case([&](CastOp) {
-        return eachPart(u, [&](Scalar x) { return convertScalar(x, result.scalar); });
+        return eachPart(
+            u, [&](Scalar x) { return convertScalar(x, result.scalar); });
       })
       .Case([&](ChangeBasisOp) {
         return result.diagonal ? toDiagonal(u) : toStandard(u);
       })
-      .Default([&](Operation *) { return evaluateStandard(op, input.algebra, u); });
+      .Default(
+          [&](Operation *) { return evaluateStandard(op, input.algebra, u); });
 }
 
 } // namespace

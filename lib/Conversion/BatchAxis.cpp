@@ -96,7 +96,8 @@ BatchUse analyzeBatch(func::FuncOp graph) {
     for (OpOperand &operand : op->getOpOperands())
       if (!axes.contains(operand.get()) &&
           !isSharedBySamples(operand, *places[0]))
-        return refuse(describe(op) + " treats the samples of a batch unequally");
+        return refuse(describe(op) +
+                      " treats the samples of a batch unequally");
     axes[op->getResult(0)] = *places[0];
   }
 
@@ -104,7 +105,8 @@ BatchUse analyzeBatch(func::FuncOp graph) {
   for (Value result : graph.front().getTerminator()->getOperands()) {
     bool batched = axes.contains(result);
     if (batched && (axes[result] != 0 || shapeOf(result)[0] != batch))
-      return refuse("the first axis of an output is not the batch");
+      return refuse("the first axis of the output from " +
+                    describe(result.getDefiningOp()) + " is not the batch");
     use.batchedResults.push_back(batched);
   }
   return use;

@@ -160,8 +160,9 @@ Value LinalgBuilder::filled(ArrayRef<int64_t> shape, Type type, double number) {
 
 Value LinalgBuilder::floats(ArrayRef<int64_t> shape, Type scalar,
                             ArrayRef<double> data) {
-  auto items = llvm::map_to_vector(
-      data, [&](double number) -> Attribute { return numberAttr(scalar, number); });
+  auto items = llvm::map_to_vector(data, [&](double number) -> Attribute {
+    return numberAttr(scalar, number);
+  });
   return arith::ConstantOp::create(
       *this,
       DenseElementsAttr::get(RankedTensorType::get(shape, scalar), items));

@@ -42,7 +42,8 @@ public:
       if (!op.getBias())
         return Scalars(values);
       return addNumbers(values.take_front(sums.size()),
-                        values.drop_front(sums.size()), Element::of(op).diagonal);
+                        values.drop_front(sums.size()),
+                        Element::of(op).diagonal);
     });
     return layer.isDepthwise() ? result : builder.mark(result, stage::finish);
   }
@@ -99,7 +100,12 @@ private:
       Axis &axis = axes.emplace_back(tiling.axis);
       index[2 + i] = index[2 + i] * axis.stride +
                      tiling.tap(loops.piece[i], loops.point[i]) * axis.dilation;
-      axis.after = std::max<int64_t>(0, tiling.inputEnd() - axis.before - axis.size);
+      axis.after =
+          std::max<int64_t>(0, tiling.inputEnd() - axis.before - axis.size);
+      // Linalg takes a bare loop for the whole axis. This term is zero.
+      if (isa<AffineDimExpr>(index[2 + i]) && tiling.inputEnd() < axis.padded())
+        index[2 + i] =
+            index[2 + i] + loops.first.floorDiv(layer.rows(plan) + 1);
     }
     Planes padded = padImage(builder, data, axes);
     // The products can read overlapping windows in place only from a copy that
@@ -107,9 +113,10 @@ private:
     bool inPlace = layer.readsInPlace(plan);
     if (inPlace && (padded != data || !isIdentity(product.data)))
       padded = applyMatrix(padded, product.data);
-    Planes window = builder.mark(
-        builder.map(operandShape(layer.rows(plan), spans), builder.read(padded, index)),
-        stage::window);
+    Planes window =
+        builder.mark(builder.map(operandShape(layer.rows(plan), spans),
+                                 builder.read(padded, index)),
+                     stage::window);
     window = transformAll(window, &Scheme::data);
     if (inPlace || isIdentity(product.data))
       return window;
@@ -125,8 +132,9 @@ private:
       int64_t end = tiling.tap(tiling.pieces() - 1, tiling.piece - 1) + 1;
       axes.push_back({.after = std::max<int64_t>(0, end - tiling.axis.taps)});
     }
-    Planes window = builder.map(operandShape(layer.outputs, taps),
-                                builder.read(padImage(builder, weight, axes), index));
+    Planes window =
+        builder.map(operandShape(layer.outputs, taps),
+                    builder.read(padImage(builder, weight, axes), index));
     return transformAll(builder.mark(window, stage::window), &Scheme::weight);
   }
 
@@ -157,24 +165,27 @@ private:
           {builder.floats({matrix.rows(), matrix.columns()}, scalar, entries),
            {result[axis], index[axis]}});
     }
-    Scheme scaling = productScheme(
-        planes.size() == 2 ? Algebra::Complex : Algebra::Real,
-        matrix.isReal() ? Algebra::Real : Algebra::Complex, false,
-        ProductKind::Grouped);
-    return builder.mark(sumProducts(scaling, shape.size() + 1, inputs, shape, result),
-                        stage::transform);
+    Scheme scaling =
+        productScheme(planes.size() == 2 ? Algebra::Complex : Algebra::Real,
+                      matrix.isReal() ? Algebra::Real : Algebra::Complex, false,
+                      ProductKind::Grouped);
+    return builder.mark(
+        sumProducts(scaling, shape.size() + 1, inputs, shape, result),
+        stage::transform);
   }
 
   /// `inputs` are the scheme's data planes and then the weight's components.
-  Planes sumProducts(const Scheme &scheme, size_t loops, ArrayRef<Access> inputs,
-                     ArrayRef<int64_t> shape, const Subscripts &index) {
+  Planes sumProducts(const Scheme &scheme, size_t loops,
+                     ArrayRef<Access> inputs, ArrayRef<int64_t> shape,
+                     const Subscripts &index) {
     Planes zeros(scheme.accumulators(), builder.filled(shape, scalar, 0));
     size_t planes = scheme.data.rows();
-    return builder.generic(loops, inputs, zeros, index, [&](ArrayRef<Scalar> v) {
-      return accumulate(scheme, v.take_front(planes),
-                        v.slice(planes, inputs.size() - planes),
-                        v.take_back(zeros.size()));
-    });
+    return builder.generic(
+        loops, inputs, zeros, index, [&](ArrayRef<Scalar> v) {
+          return accumulate(scheme, v.take_front(planes),
+                            v.slice(planes, inputs.size() - planes),
+                            v.take_back(zeros.size()));
+        });
   }
 
   Planes combine(const Planes &sums) {
@@ -194,10 +205,10 @@ private:
     shape.push_back(layer.outputs);
     SmallVector<Access> inputs = builder.read(data, index);
     inputs.append(builder.read(weights, weightIndex));
-    Planes sums = builder.mark(sumProducts(product, rank + 1, inputs, shape, result),
-                               stage::products);
-    sums[0].getDefiningOp()->setAttr(schemeAttr,
-                                     builder.getStringAttr(layer.describe(plan)));
+    Planes sums = builder.mark(
+        sumProducts(product, rank + 1, inputs, shape, result), stage::products);
+    sums[0].getDefiningOp()->setAttr(
+        schemeAttr, builder.getStringAttr(layer.describe(plan)));
     return scatter(transformAll(combine(sums), &Scheme::output));
   }
 
@@ -211,12 +222,15 @@ private:
       shape[2 + i] = tiling.outputEnd();
     }
     size_t rank = shapeOf(tiles[0]).size();
-    Planes whole = builder.generic(
-        rank, builder.read(tiles, builder.dims(rank)),
-        Planes(tiles.size(), builder.empty(shape, scalar)), index,
-        [&](ArrayRef<Scalar> v) { return Scalars(v.take_front(tiles.size())); });
+    Planes whole =
+        builder.generic(rank, builder.read(tiles, builder.dims(rank)),
+                        Planes(tiles.size(), builder.empty(shape, scalar)),
+                        index, [&](ArrayRef<Scalar> v) {
+                          return Scalars(v.take_front(tiles.size()));
+                        });
     return builder.slice(builder.mark(whole, stage::scatter),
-                         Ints(shape.size(), 0), shapeOf(op), Ints(shape.size(), 1));
+                         Ints(shape.size(), 0), shapeOf(op),
+                         Ints(shape.size(), 1));
   }
 
   /// With one input for each output there is no matrix product to block, so
@@ -236,7 +250,8 @@ private:
     tapsFirst.push_back(result[1]);
     filterShape.push_back(layer.groups);
 
-    Planes data = isIdentity(product.data) ? input : applyMatrix(input, product.data);
+    Planes data =
+        isIdentity(product.data) ? input : applyMatrix(input, product.data);
     SmallVector<Access> inputs =
         builder.read(padImage(builder, data, layer.axes), index);
     inputs.append(builder.read(
@@ -268,7 +283,9 @@ Scalars combineRows(const Matrix &matrix, ArrayRef<Scalar> values) {
     for (double sign : {1, -1})
       for (int j = 0; j < matrix.columns(); ++j)
         if (matrix(i, j) == sign)
-          sum = !sum ? values[j] : sign > 0 ? *sum + values[j] : *sum - values[j];
+          sum = !sum       ? values[j]
+                : sign > 0 ? *sum + values[j]
+                           : *sum - values[j];
     rows.push_back(*sum);
   }
   return rows;
@@ -281,8 +298,8 @@ Scalars accumulate(const Scheme &scheme, ArrayRef<Scalar> data,
     if (size_t(p.accumulator) == sums.size())
       sums.push_back(data[p.data] * weights[p.weight]);
     else
-      sums[p.accumulator] =
-          sums[p.accumulator].addProduct(data[p.data], weights[p.weight], p.sign);
+      sums[p.accumulator] = sums[p.accumulator].addProduct(
+          data[p.data], weights[p.weight], p.sign);
   }
   return sums;
 }

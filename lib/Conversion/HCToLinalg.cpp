@@ -69,7 +69,8 @@ public:
     graph.getBody().dropAllReferences();
     graph.getBody().getBlocks().clear();
     graph.getBody().push_back(body.release());
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front())))
+    for (Operation &op :
+         llvm::make_early_inc_range(llvm::reverse(graph.front())))
       if (isOpTriviallyDead(&op))
         op.erase();
     return success();
@@ -87,8 +88,9 @@ private:
   /// Names the generics made since `last`.
   void nameOps(Operation *last, const Twine &name) {
     Block *block = builder.getBlock();
-    for (Operation &op : llvm::make_range(
-             last ? std::next(last->getIterator()) : block->begin(), block->end()))
+    for (Operation &op : llvm::make_range(last ? std::next(last->getIterator())
+                                               : block->begin(),
+                                          block->end()))
       if (isa<linalg::GenericOp>(op))
         op.setAttr(layerAttr, builder.getStringAttr(name));
   }
@@ -99,8 +101,8 @@ private:
 
   void addArgument(Value value, const Twine &name) {
     Operation *last = lastOp();
-    Value argument = builder.getBlock()->addArgument(interleavedType(value),
-                                                     value.getLoc());
+    Value argument =
+        builder.getBlock()->addArgument(interleavedType(value), value.getLoc());
     ArrayRef<int64_t> shape = shapeOf(value);
     int parts = Element::of(value).parts();
     SmallVector<Access> reads(parts, {argument, builder.dims(shape.size())});
@@ -114,8 +116,10 @@ private:
     unsigned i = input.getArgNumber();
     auto given = graph.getArgAttrOfType<StringAttr>(i, inputNameAttr);
     std::string name = given ? given.str() : "input" + std::to_string(i);
-    bool batched = graph.getArgAttr(i, inputBatchAttr) && !shapeOf(input).empty();
-    inputs.push_back(describe(input, name, {"batched", builder.getBoolAttr(batched)}));
+    bool batched =
+        graph.getArgAttr(i, inputBatchAttr) && !shapeOf(input).empty();
+    inputs.push_back(
+        describe(input, name, {"batched", builder.getBoolAttr(batched)}));
     addArgument(input, name);
   }
 
@@ -180,8 +184,9 @@ private:
       std::string name = "output";
       if (terminator->getNumOperands() > 1)
         name += std::to_string(i);
-      outputs.push_back(describe(
-          value, name, {"batched", builder.getBoolAttr(batch.batchedResults[i])}));
+      outputs.push_back(
+          describe(value, name,
+                   {"batched", builder.getBoolAttr(batch.batchedResults[i])}));
       Operation *last = lastOp();
       results.push_back(interleave(value));
       nameOps(last, name);

@@ -43,7 +43,8 @@ struct Reduction {
     return builder.generic(
         loops, inputs, sums, result, [&](ArrayRef<Scalar> values) {
           Scalars next;
-          for (auto [x, sum] : llvm::zip(values, values.take_back(sums.size()))) {
+          for (auto [x, sum] :
+               llvm::zip(values, values.take_back(sums.size()))) {
             next.push_back(combine(sum, x));
             for (Scalar mask : values.slice(planes.size(), masks.size()))
               next.back() = mask.select(next.back(), sum);
@@ -61,11 +62,13 @@ Planes finishSums(LinalgBuilder &builder, Operation *op, const Planes &sums,
   SmallVector<Access> inputs = builder.read(sums, builder.dims(shape.size()));
   if (!counts.empty())
     inputs.push_back(builder.broadcast(
-        builder.floats(countShape, Element::of(sums[0]).scalar, counts), shape));
+        builder.floats(countShape, Element::of(sums[0]).scalar, counts),
+        shape));
   return builder.map(shape, inputs, [&](ArrayRef<Scalar> values) {
-    return llvm::map_to_vector<4>(values.take_front(sums.size()), [&](Scalar x) {
-      return (counts.empty() ? x : x / values.back()).resize(scalar);
-    });
+    return llvm::map_to_vector<4>(
+        values.take_front(sums.size()), [&](Scalar x) {
+          return (counts.empty() ? x : x / values.back()).resize(scalar);
+        });
   });
 }
 
@@ -73,8 +76,13 @@ Planes convertSum(LinalgBuilder &builder, Operation *op, const Planes &input) {
   Options options(op);
   Ints axes = options.axes();
   ArrayRef<int64_t> shape = shapeOf(input[0]);
-  Reduction sum{false, input, builder.dims(shape.size()), {},
-                Ints(shapeOf(op->getResult(0))), shape.size(), 1};
+  Reduction sum{false,
+                input,
+                builder.dims(shape.size()),
+                {},
+                Ints(shapeOf(op->getResult(0))),
+                shape.size(),
+                1};
   for (auto [axis, size] : llvm::enumerate(shape)) {
     if (!llvm::is_contained(axes, int64_t(axis))) {
       sum.result.push_back(sum.index[axis]);

@@ -54,9 +54,9 @@ Planes concat(LinalgBuilder &builder, ConcatOp op, ArrayRef<Planes> inputs) {
     Planes pieces;
     for (const Planes &input : inputs)
       pieces.push_back(part < input.size() ? input[part]
-                       : element.diagonal
-                           ? input[0]
-                           : builder.filled(shapeOf(input[0]), element.scalar, 0));
+                       : element.diagonal  ? input[0]
+                                           : builder.filled(shapeOf(input[0]),
+                                                            element.scalar, 0));
     result.push_back(join(builder, op, pieces));
   }
   return result;
@@ -84,8 +84,8 @@ Value constant(LinalgBuilder &builder, ConstantOp op) {
 
 } // namespace
 
-// A copy follows each op of the tensor dialect. It costs nothing once fused, and gives
-// the back end one op at which it can store all the planes.
+// A copy follows each op of the tensor dialect. It costs nothing once fused,
+// and gives the back end one op at which it can store all the planes.
 Planes convertShape(LinalgBuilder &builder, Operation *op,
                     ArrayRef<Planes> operands) {
   return llvm::TypeSwitch<Operation *, Planes>(op)
@@ -96,9 +96,14 @@ Planes convertShape(LinalgBuilder &builder, Operation *op,
         }));
       })
       .Case([&](TransposeOp op) { return transpose(builder, op, operands[0]); })
-      .Case([&](SliceOp op) { return builder.map(slice(builder, op, operands[0])); })
-      .Case([&](PadOp op) { return builder.map(pad(builder, op, operands[0])); })
-      .Case([&](ConcatOp op) { return builder.map(concat(builder, op, operands)); })
+      .Case([&](SliceOp op) {
+        return builder.map(slice(builder, op, operands[0]));
+      })
+      .Case(
+          [&](PadOp op) { return builder.map(pad(builder, op, operands[0])); })
+      .Case([&](ConcatOp op) {
+        return builder.map(concat(builder, op, operands));
+      })
       .Case([&](ConcatPartsOp) {
         return builder.map(join(builder, op, operands[0]));
       })

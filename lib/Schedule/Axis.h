@@ -70,7 +70,8 @@ struct AxisTiling {
     T phase = tileIndex % axis.dilation;
     return (tileIndex - phase) * tile + phase;
   }
-  /// Tap `j` of piece `q`. With j up to `span`, the inputs that the piece reads.
+  /// Tap `j` of piece `q`. With j up to `span`, the inputs that the piece
+  /// reads.
   template <typename T> T tap(T q, T j) const {
     if (isDirect())
       return q;

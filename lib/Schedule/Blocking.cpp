@@ -5,9 +5,9 @@
 #include "lib/Schedule/Axis.h"
 
 #include <bit>
+#include <cstdio>
 #include <functional>
 #include <numeric>
-#include <cstdio>
 
 namespace hc {
 namespace {
@@ -60,22 +60,22 @@ double stepCycles(const ContractionShape &shape, const Blocking &b) {
     return std::max({multiplies / 2 + loads / 32, loads / 1.8, latency * 1.1});
   };
   if (b.joint)
-    return issue(products * rows * vectors,
-                 rows * double(shape.dataPlanes) +
-                     vectors * double(shape.weightPlanes),
-                 multiplyLatency *
-                     double(ceilDiv(shape.products, shape.accumulators)));
+    return issue(
+        products * rows * vectors,
+        rows * double(shape.dataPlanes) + vectors * double(shape.weightPlanes),
+        multiplyLatency * double(ceilDiv(shape.products, shape.accumulators)));
   // One of Karatsuba's products loads both weight planes.
   double extra = shape.dataPlanes == 3 ? vectors / 3 : 0;
-  return products * issue(rows * vectors, rows + vectors + extra, multiplyLatency);
+  return products *
+         issue(rows * vectors, rows + vectors + extra, multiplyLatency);
 }
 
 double tileCycles(const ContractionShape &shape, const Blocking &b) {
-  double perChunk =
-      double(b.tileRows * b.tileVectors * shape.accumulators) +
-      8 * double(b.joint ? 1 : shape.products) +
-      (shape.inPlace ? 3 * double(b.tileRows) : 0);
-  return double(shape.depth()) * stepCycles(shape, b) + double(b.chunks) * perChunk;
+  double perChunk = double(b.tileRows * b.tileVectors * shape.accumulators) +
+                    8 * double(b.joint ? 1 : shape.products) +
+                    (shape.inPlace ? 3 * double(b.tileRows) : 0);
+  return double(shape.depth()) * stepCycles(shape, b) +
+         double(b.chunks) * perChunk;
 }
 
 double productCycles(const ContractionShape &shape, const Blocking &b) {
@@ -99,9 +99,11 @@ std::vector<Blocking> chooseTiles(const ContractionShape &shape,
          ++b.tileVectors)
       for (b.tileRows = 1; b.tileRows <= maxRows; ++b.tileRows) {
         b.joint = joint;
-        int64_t sums = b.tileRows * b.tileVectors * (joint ? shape.accumulators : 1);
-        int64_t weights = (b.tileRows == 1 ? 1 : b.tileVectors) *
-                          (joint ? std::max(shape.weightPlanes, shape.dataPlanes) : 1);
+        int64_t sums =
+            b.tileRows * b.tileVectors * (joint ? shape.accumulators : 1);
+        int64_t weights =
+            (b.tileRows == 1 ? 1 : b.tileVectors) *
+            (joint ? std::max(shape.weightPlanes, shape.dataPlanes) : 1);
         int64_t data = joint && b.tileRows == 1 ? shape.dataPlanes : 1;
         if (sums + weights + data > machine.registers ||
             (joint && shape.products == 1))
@@ -109,8 +111,8 @@ std::vector<Blocking> chooseTiles(const ContractionShape &shape,
         b.rowTiles = ceilDiv(shape.rows, b.tileRows);
         b.panels = ceilDiv(b.vectors, b.tileVectors);
         b.weightBytes = shape.groups * shape.slots() * shape.depth() *
-                        shape.weightPlanes * b.panels * b.tileVectors * b.lanes *
-                        shape.elementBytes;
+                        shape.weightPlanes * b.panels * b.tileVectors *
+                        b.lanes * shape.elementBytes;
         b.cycles = productCycles(shape, b);
         tiles.push_back(b);
       }
@@ -134,7 +136,8 @@ double chainCycles(const ContractionShape &shape, bool isData) {
     cycles += size / from * (planes * (entries / 6 + (from + to) / 3) + 3);
     size *= to / from;
   }
-  return cycles + size * double(isData ? shape.dataPlanes : shape.resultPlanes) * 2;
+  return cycles +
+         size * double(isData ? shape.dataPlanes : shape.resultPlanes) * 2;
 }
 
 /// What does not depend on the blocking.
@@ -150,9 +153,10 @@ struct FixedCosts {
       return count < lanes ? 0.4 + 0.6 * std::popcount(uint64_t(count))
                            : double(ceilDiv(count, lanes));
     };
-    staging = shape.inPlace ? 0
-                            : rows * double(pieces) *
-                                  (10 + vectors(channels) * chainCycles(shape, true));
+    staging = shape.inPlace
+                  ? 0
+                  : rows * double(pieces) *
+                        (10 + vectors(channels) * chainCycles(shape, true));
     finishing = rows * (6 + vectors(shape.columns) * chainCycles(shape, false));
     double scalars = rows * double(shape.points() * shape.elementBytes);
     dataBytes = scalars * double(shape.dataPlanes) *
@@ -164,15 +168,16 @@ struct FixedCosts {
 double layerCycles(const ContractionShape &shape, const Blocking &b,
                    const FixedCosts &fixed, const Machine &machine, bool warm) {
   int64_t rowBlocks = ceilDiv(b.rowTiles, b.blockTiles);
-  int64_t units = shape.groups * (b.byColumns ? rowBlocks * b.panels : b.rowTiles);
+  int64_t units =
+      shape.groups * (b.byColumns ? rowBlocks * b.panels : b.rowTiles);
   int64_t ownUnits = ceilDiv(units, machine.threads);
   double share = double(ownUnits) / double(units);
   double compute = share * productCycles(shape, b);
 
   // A thread goes through its weights once for each block of rows.
-  double passes = b.byColumns
-                      ? share * double(rowBlocks)
-                      : double(ceilDiv(ownUnits, b.blockTiles)) / double(shape.groups);
+  double passes = b.byColumns ? share * double(rowBlocks)
+                              : double(ceilDiv(ownUnits, b.blockTiles)) /
+                                    double(shape.groups);
   auto weights = double(b.weightBytes);
   double firstPasses = std::min(
       passes, b.byColumns || shape.groups >= machine.threads ? share : 1);
@@ -182,33 +187,44 @@ double layerCycles(const ContractionShape &shape, const Blocking &b,
     firstPasses = std::min(passes, 1.0 / (rowBlocks > 1 ? 1 : 1 / share));
   auto l2 = double(machine.l2Bytes);
   double cached = weights / double(shape.groups) < l2 / 2 ? l2Rate
-                  : machine.keeps(weights)               ? l3Rate
-                                                         : fromMemory;
+                  : machine.keeps(weights)                ? l3Rate
+                                                          : fromMemory;
   double again = weights * double(shape.points() - shape.slots()) /
                  double(shape.slots()) / l3Rate;
   double cycles =
       firstPasses * overlap(compute / passes,
                             weights / (warm ? cached : fromMemory) + again) +
-      (passes - firstPasses) * overlap(compute / passes, weights / cached + again);
+      (passes - firstPasses) *
+          overlap(compute / passes, weights / cached + again);
 
   // Whatever part of a block does not fit L2 travels to L3 and back.
-  double rowShare = double(std::min(b.blockTiles, b.byColumns ? b.rowTiles : ownUnits)) /
-                    double(b.rowTiles * shape.groups);
+  double rowShare =
+      double(std::min(b.blockTiles, b.byColumns ? b.rowTiles : ownUnits)) /
+      double(b.rowTiles * shape.groups);
   double columnBlocks = double(ceilDiv(b.panels, b.blockPanels));
-  double block = rowShare * (fixed.dataBytes + fixed.resultBytes / columnBlocks);
+  double block =
+      rowShare * (fixed.dataBytes + fixed.resultBytes / columnBlocks);
   double missed = std::clamp(1.25 - 0.5 * l2 / block, 0.0, 1.0);
-  double dataTrips = columnBlocks * (b.byColumns ? std::max(missed, 0.3) : missed);
-  double rate = machine.keeps(block * double(machine.threads)) ? 2 * l3Rate : memoryRate;
-  cycles += share * (fixed.dataBytes * (dataTrips + missed) +
-                     2 * missed * fixed.resultBytes) / rate;
+  double dataTrips =
+      columnBlocks * (b.byColumns ? std::max(missed, 0.3) : missed);
+  double rate =
+      machine.keeps(block * double(machine.threads)) ? 2 * l3Rate : memoryRate;
+  cycles += share *
+            (fixed.dataBytes * (dataTrips + missed) +
+             2 * missed * fixed.resultBytes) /
+            rate;
 
   // Narrow blocks repeat the address arithmetic and stream badly.
-  cycles += share * fixed.finishing * (1 + 1.0 / double(b.blockPanels * b.tileVectors));
+  cycles += share * fixed.finishing *
+            (1 + 1.0 / double(b.blockPanels * b.tileVectors));
   if (!b.byColumns || shape.inPlace)
     return cycles + share * fixed.staging;
-  double stagers = double(std::min(machine.threads, shape.rows * shape.groups * ceilDiv(shape.depths.back(), 32)));
+  double stagers =
+      double(std::min(machine.threads, shape.rows * shape.groups *
+                                           ceilDiv(shape.depths.back(), 32)));
   double sharedRate = machine.keeps(fixed.dataBytes) ? l3Rate : memoryRate / 2;
-  return cycles + launchCycles + (fixed.staging + fixed.dataBytes / sharedRate) / stagers;
+  return cycles + launchCycles +
+         (fixed.staging + fixed.dataBytes / sharedRate) / stagers;
 }
 
 /// Sizes up to `most` that divide `count` about evenly, in growing steps.
@@ -223,7 +239,8 @@ std::vector<int64_t> blockSizes(int64_t count, int64_t most) {
   }
 }
 
-template <typename T, typename F> int64_t productOf(const std::vector<T> &list, F f) {
+template <typename T, typename F>
+int64_t productOf(const std::vector<T> &list, F f) {
   return std::transform_reduce(list.begin(), list.end(), int64_t(1),
                                std::multiplies(), f);
 }
@@ -241,11 +258,14 @@ TransformShape TransformShape::of(const Scheme &scheme) {
   };
   while (slots > 1 && repeats(slots - 1))
     --slots;
-  return {scheme.data.columns(), weight.rows(), scheme.output.rows(), slots,
+  return {scheme.data.columns(),     weight.rows(),
+          scheme.output.rows(),      slots,
           countEntries(scheme.data), countEntries(scheme.output)};
 }
 
-int64_t ContractionShape::depth() const { return productOf(depths, std::identity()); }
+int64_t ContractionShape::depth() const {
+  return productOf(depths, std::identity());
+}
 
 int64_t ContractionShape::points() const {
   return productOf(transforms, std::mem_fn(&TransformShape::points));

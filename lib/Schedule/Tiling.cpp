@@ -33,8 +33,10 @@ struct Option {
 std::vector<int64_t> piecesToTry(const Axis &axis, int64_t mostPoints) {
   int64_t phaseTaps = ceilDiv(axis.taps, axis.stride);
   std::vector<int64_t> pieces = {axis.taps};
-  for (int64_t piece = std::min(phaseTaps, mostPoints / 2 + 1); piece > 1; --piece)
-    if (piece != axis.taps && piece == ceilDiv(phaseTaps, ceilDiv(phaseTaps, piece)))
+  for (int64_t piece = std::min(phaseTaps, mostPoints / 2 + 1); piece > 1;
+       --piece)
+    if (piece != axis.taps &&
+        piece == ceilDiv(phaseTaps, ceilDiv(phaseTaps, piece)))
       pieces.push_back(piece);
   return pieces;
 }
@@ -62,11 +64,13 @@ std::vector<Option> optionsFor(const Layer &layer, size_t i,
   add({axis, 1, 1});
   // A longer transform no longer fits the registers.
   int64_t mostPoints = !layer.isComplex() ? maxPoints(false) : 10;
-  int64_t mostOutputs = std::min(ceilDiv(axis.outputs(), axis.dilation), mostPoints);
+  int64_t mostOutputs =
+      std::min(ceilDiv(axis.outputs(), axis.dilation), mostPoints);
   for (int64_t piece : pieces.empty() ? piecesToTry(axis, mostPoints) : pieces)
     for (int64_t tile = 2; tile <= mostOutputs; ++tile) {
       AxisTiling tiling(axis, tile, piece);
-      if (tiling.pointsPerPhase() > tile && tiling.pointsPerPhase() <= mostPoints &&
+      if (tiling.pointsPerPhase() > tile &&
+          tiling.pointsPerPhase() <= mostPoints &&
           tiling.span() <= 2 * mostPoints)
         add(tiling);
     }
@@ -165,7 +169,8 @@ private:
     int64_t vectors = ceilDiv(layer.groups * layer.inputs * layer.elementBytes,
                               machine.vectorBytes);
     return shape.inPlace && copies
-               ? 4 * pixels * double(vectors * shape.dataPlanes) / double(machine.threads)
+               ? 4 * pixels * double(vectors * shape.dataPlanes) /
+                     double(machine.threads)
                : 0;
   }
 
@@ -182,8 +187,8 @@ Scheme Layer::schemeOf(const AxisTiling &tiling) const {
   if (isCyclic(*this, tiling))
     return cyclic(int(tiling.tile), int(tiling.piece), int(tiling.axis.before),
                   int(tiling.axis.size));
-  return winograd(int(tiling.tile), int(tiling.piece), int(tiling.pieceStride()),
-                  isComplex());
+  return winograd(int(tiling.tile), int(tiling.piece),
+                  int(tiling.pieceStride()), isComplex());
 }
 
 int64_t Layer::rows(const Plan &plan) const {
@@ -218,8 +223,9 @@ std::string Layer::describe(const Plan &plan) const {
     }
     if (tiling.pieces() > 1)
       text += std::to_string(tiling.pieces());
-    text += (isCyclic(*this, tiling) ? "C(" : "F(") + std::to_string(tiling.tile) +
-            "," + std::to_string(tiling.piece) + ")";
+    text += (isCyclic(*this, tiling) ? "C(" : "F(") +
+            std::to_string(tiling.tile) + "," + std::to_string(tiling.piece) +
+            ")";
   }
   return text;
 }

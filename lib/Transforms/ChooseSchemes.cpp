@@ -30,11 +30,13 @@ bool shrink(MutableArrayRef<Decision> decisions) {
   double bestPrice = INFINITY;
   for (Decision &decision : decisions)
     for (size_t step = 1; step < decision.candidates.size(); ++step) {
-      const Candidate &now = decision.candidates[0], &next = decision.candidates[step];
-      double price =
-          (next.cycles - now.cycles) / double(now.weightBytes - next.weightBytes);
+      const Candidate &now = decision.candidates[0],
+                      &next = decision.candidates[step];
+      double price = (next.cycles - now.cycles) /
+                     double(now.weightBytes - next.weightBytes);
       if (price < bestPrice)
-        std::tie(best, bestStep, bestPrice) = std::tuple(&decision, step, price);
+        std::tie(best, bestStep, bestPrice) =
+            std::tuple(&decision, step, price);
     }
   if (best)
     best->candidates = best->candidates.drop_front(bestStep);
@@ -44,12 +46,15 @@ bool shrink(MutableArrayRef<Decision> decisions) {
 void record(Operation *op, const Plan &plan) {
   Builder builder(op);
   if (isHypercomplexLayer(op) && !Element::of(op->getResult(0)).diagonal)
-    op->setAttr("product", builder.getStringAttr(productNames[size_t(plan.product)]));
+    op->setAttr("product",
+                builder.getStringAttr(productNames[size_t(plan.product)]));
   if (plan.tilings.empty())
     return;
   auto list = [&](int64_t AxisTiling::*member) {
-    return builder.getI64ArrayAttr(llvm::map_to_vector(
-        plan.tilings, [&](const AxisTiling &tiling) { return tiling.*member; }));
+    return builder.getI64ArrayAttr(
+        llvm::map_to_vector(plan.tilings, [&](const AxisTiling &tiling) {
+          return tiling.*member;
+        }));
   };
   op->setAttr("tile", list(&AxisTiling::tile));
   if (!plan.isDirect())
@@ -68,9 +73,11 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
     else if (strict)
       constraints.product = ProductKind::Schoolbook;
     if (op->hasAttr("tile") || !winograd || strict)
-      llvm::append_range(constraints.tiles, options.integers("tile", count, 1, 1));
+      llvm::append_range(constraints.tiles,
+                         options.integers("tile", count, 1, 1));
     if (op->hasAttr("piece"))
-      llvm::append_range(constraints.pieces, options.integers("piece", count, 1, 1));
+      llvm::append_range(constraints.pieces,
+                         options.integers("piece", count, 1, 1));
     return constraints;
   }
 
@@ -78,7 +85,8 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
   LogicalResult checkStrict(Operation *op) {
     Layer layer = describeLayer(op);
     Plan plan = recordedPlan(op, layer);
-    if (plan.product == ProductKind::Karatsuba || !plan.isDirect() || layer.diagonal)
+    if (plan.product == ProductKind::Karatsuba || !plan.isDirect() ||
+        layer.diagonal)
       return emitError(op->getLoc(), "--strict rules out this layer's scheme: ")
              << layer.describe(plan);
     return success();
@@ -94,9 +102,11 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
       if (isa<ConvOp, DenseOp>(op))
         layers.push_back(op);
     });
-    if (strict && llvm::any_of(layers, [&](auto *op) { return failed(checkStrict(op)); }))
+    if (strict &&
+        llvm::any_of(layers, [&](auto *op) { return failed(checkStrict(op)); }))
       return signalPassFailure();
-    llvm::erase_if(layers, [](auto *op) { return describeLayer(op).isDepthwise(); });
+    llvm::erase_if(layers,
+                   [](auto *op) { return describeLayer(op).isDepthwise(); });
 
     std::map<std::pair<Layer, Constraints>, std::vector<Candidate>> searches;
     SmallVector<Decision> decisions;

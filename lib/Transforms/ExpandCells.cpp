@@ -48,7 +48,8 @@ public:
       Operation *copy = builder.clone(op, values);
       copy->setLoc(locate(op.getLoc()));
       for (NamedAttribute option : op.getAttrDictionary())
-        copy->setAttr(option.getName(), substitute(option.getValue(), settings));
+        copy->setAttr(option.getName(),
+                      substitute(option.getValue(), settings));
       if (auto parameter = dyn_cast<ParamOp>(op))
         cast<ParamOp>(copy).setName(prefix + parameter.getName().str());
     }
@@ -100,8 +101,8 @@ private:
   static bool isFlat(Attribute value, int depth) {
     auto list = dyn_cast<ArrayAttr>(value);
     return !list || (depth && llvm::all_of(list, [&](Attribute item) {
-             return isFlat(item, depth - 1);
-           }));
+                       return isFlat(item, depth - 1);
+                     }));
   }
 
   SymbolTable symbols;

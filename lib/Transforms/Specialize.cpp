@@ -128,7 +128,8 @@ LogicalResult setAlgebra(ModuleOp module, StringRef name) {
 }
 
 LogicalResult setBatch(func::FuncOp graph, int64_t batch) {
-  bool found = false;
+  // A model of fixed shape is a batch of one, or of its first size.
+  bool found = batch == 1;
   for (BlockArgument input : graph.getArguments()) {
     auto type = dyn_cast<RankedTensorType>(input.getType());
     if (!type || !type.getRank())
@@ -152,8 +153,8 @@ LogicalResult specialize(ModuleOp module, StringRef algebra, int64_t batch) {
       (!algebra.empty() && failed(setAlgebra(module, algebra))))
     return failure();
   for (auto graph : module.getOps<func::FuncOp>())
-    if (!graph.isExternal() &&
-        ((batch && failed(setBatch(graph, batch))) || failed(inferTypes(graph))))
+    if (!graph.isExternal() && ((batch && failed(setBatch(graph, batch))) ||
+                                failed(inferTypes(graph))))
       return failure();
   return success();
 }

@@ -31,9 +31,11 @@ def tiling(rng, taps, stride, points):
     tile, piece = [], []
     surely = rng.randrange(len(taps))
     for axis, (k, s) in enumerate(zip(taps, stride, strict=True)):
-        longest = min(k, (points - 1) * s)
-        piece.append(rng.choice([longest, longest, rng.randint(1, longest)]))
-        largest = points + 1 - math.ceil(piece[-1] / s)
+        phase = math.ceil(k / s)
+        longest = min(phase, points - 1)
+        whole = k if phase < points else longest
+        piece.append(rng.choice([whole, longest, rng.randint(1, longest)]))
+        largest = points + 1 - min(piece[-1], phase)
         direct = axis != surely and rng.random() < 0.2
         tile.append(1 if direct else rng.choice([largest, rng.randint(2, largest)]))
     return {"tile": tile, "piece": None if piece == taps else piece}

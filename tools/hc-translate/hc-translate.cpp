@@ -20,27 +20,52 @@ struct Flags {
   cl::OptionCategory category{"Options"};
   cl::cat ours{category};
 
-  cl::opt<std::string> input{cl::Positional, cl::Required, cl::desc("<model.mlir, or - for standard input>"), ours};
-  cl::opt<std::string> output{"o", cl::desc("The file to write"), cl::value_desc("file"), ours};
-  cl::opt<std::string> algebra{"algebra", cl::desc("real, complex, dual or double; by default the model's own"), ours};
+  cl::opt<std::string> input{cl::Positional, cl::Required,
+                             cl::desc("<model.mlir, or - for standard input>"),
+                             ours};
+  cl::opt<std::string> output{"o", cl::desc("The file to write"),
+                              cl::value_desc("file"), ours};
+  cl::opt<std::string> algebra{
+      "algebra",
+      cl::desc("real, complex, dual or double; by default the model's own"),
+      ours};
   cl::opt<int> batch{"batch", cl::desc("The samples in a call (1)"), ours};
-  cl::opt<Target> target{"target", cl::desc("The kind of device"),
-                         cl::values(clEnumValN(Target::Cpu, "cpu", "The default")), ours};
-  cl::opt<std::string> cpu{"cpu", cl::init("host"), cl::desc("host, sse2, avx2, avx512 or neon"), ours};
-  cl::opt<int> threads{"threads", cl::desc("The cores to plan for; by default those of this process"), ours};
-  cl::opt<Emit> emit{"emit", cl::desc("What to write"), cl::init(Emit::Shared),
-                     cl::values(clEnumValN(Emit::Shared, "shared", "A model for the runtime; the default"),
-                                clEnumValN(Emit::Vector, "vector", "The kernels in the vector dialect"),
-                                clEnumValN(Emit::LLVM, "llvm", "LLVM IR"),
-                                clEnumValN(Emit::Assembly, "asm", "Assembly"),
-                                clEnumValN(Emit::Object, "object", "An object file")),
-                     ours};
-  cl::opt<bool> explain{"explain", cl::desc("Print each layer's scheme, multiplications and bytes"), ours};
-  cl::opt<double> maxPacked{"max-packed-mb", cl::init(-1), cl::desc("The most megabytes of packed weights"), ours};
-  cl::opt<bool> strict{"strict", cl::desc("Use only the schoolbook product and direct convolution"), ours};
-  cl::opt<bool> noFold{"no-fold-batch-norm", cl::desc("Keep batch norms apart from their layers"), ours};
-  cl::opt<bool> noWinograd{"no-winograd", cl::desc("Use only direct convolution"), ours};
-  cl::opt<bool> noDiagonal{"no-diagonalize", cl::desc("Keep double numbers in the standard basis"), ours};
+  cl::opt<Target> target{
+      "target", cl::desc("The kind of device"),
+      cl::values(clEnumValN(Target::Cpu, "cpu", "The default")), ours};
+  cl::opt<std::string> cpu{"cpu", cl::init("host"),
+                           cl::desc("host, sse2, avx2, avx512 or neon"), ours};
+  cl::opt<int> threads{
+      "threads",
+      cl::desc("The cores to plan for; by default those of this process"),
+      ours};
+  cl::opt<Emit> emit{
+      "emit", cl::desc("What to write"), cl::init(Emit::Shared),
+      cl::values(clEnumValN(Emit::Shared, "shared",
+                            "A model for the runtime; the default"),
+                 clEnumValN(Emit::Vector, "vector",
+                            "The kernels in the vector dialect"),
+                 clEnumValN(Emit::LLVM, "llvm", "LLVM IR"),
+                 clEnumValN(Emit::Assembly, "asm", "Assembly"),
+                 clEnumValN(Emit::Object, "object", "An object file")),
+      ours};
+  cl::opt<bool> explain{
+      "explain",
+      cl::desc("Print each layer's scheme, multiplications and bytes"), ours};
+  cl::opt<double> maxPacked{"max-packed-mb", cl::init(-1),
+                            cl::desc("The most megabytes of packed weights"),
+                            ours};
+  cl::opt<bool> strict{
+      "strict",
+      cl::desc("Use only the schoolbook product and direct convolution"), ours};
+  cl::opt<bool> noFold{"no-fold-batch-norm",
+                       cl::desc("Keep batch norms apart from their layers"),
+                       ours};
+  cl::opt<bool> noWinograd{"no-winograd",
+                           cl::desc("Use only direct convolution"), ours};
+  cl::opt<bool> noDiagonal{
+      "no-diagonalize", cl::desc("Keep double numbers in the standard basis"),
+      ours};
 
   bool isText() const { return emit != Emit::Shared && emit != Emit::Object; }
 
@@ -73,7 +98,8 @@ int main(int argc, char **argv) {
   cl::ResetCommandLineParser();
   static Flags flags;
   cl::HideUnrelatedOptions(flags.category);
-  cl::SetVersionPrinter([](raw_ostream &os) { os << "hc-translate " HC_VERSION "\n"; });
+  cl::SetVersionPrinter(
+      [](raw_ostream &os) { os << "hc-translate " HC_VERSION "\n"; });
   cl::ParseCommandLineOptions(
       argc, argv,
       "Compiles an hc model. For example:\n\n"
@@ -83,7 +109,8 @@ int main(int argc, char **argv) {
 
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(flags.input);
   if (!file)
-    return fail("cannot read " + flags.input + ": " + file.getError().message());
+    return fail("cannot read " + flags.input + ": " +
+                file.getError().message());
   DialectRegistry registry;
   registerDialects(registry);
   MLIRContext context(registry);
@@ -95,11 +122,15 @@ int main(int argc, char **argv) {
   if (!module)
     return 1;
 
-  std::string output = flags.output.empty() && flags.isText() ? "-" : flags.output.getValue();
+  std::string output =
+      flags.output.empty() && flags.isText() ? "-" : flags.output.getValue();
   CompileOptions options{
       .model = {.batch = flags.batch, .algebra = flags.algebra},
-      .schemes = {.cpu = flags.cpu, .threads = flags.threads, .winograd = !flags.noWinograd,
-                  .strict = flags.strict, .maxPackedMB = flags.maxPacked},
+      .schemes = {.cpu = flags.cpu,
+                  .threads = flags.threads,
+                  .winograd = !flags.noWinograd,
+                  .strict = flags.strict,
+                  .maxPackedMB = flags.maxPacked},
       .foldBatchNorm = !flags.noFold,
       .diagonalize = !flags.noDiagonal,
       .emit = output.empty() ? Emit::Vector : flags.emit.getValue()};

@@ -21,11 +21,13 @@ void emitPeak(MLIRContext *context, const Machine &machine, Program &program) {
                       [&](const Index &, ValueRange given) {
                         Values next;
                         for (Value sum : given)
-                          next.push_back(builder.addScaled(builder.constant(scalar, 1), 0.75, sum));
+                          next.push_back(builder.addScaled(
+                              builder.constant(scalar, 1), 0.75, sum));
                         return next;
                       });
   for (auto [i, sum] : llvm::enumerate(sums))
-    builder.store(sum, builder.scratch(), Index(base + int64_t(i) * builder.lanes).spread());
+    builder.store(sum, builder.scratch(),
+                  Index(base + int64_t(i) * builder.lanes).spread());
   builder.finish(program, program.peak, 1, "peak",
                  double(2 * units * steps * chains * builder.lanes));
 }
@@ -34,12 +36,14 @@ constexpr const char *explanationRow = "{0,-24} {1,-38} {2,12} {3,12}  {4}\n";
 
 void explain(raw_ostream &os, Contraction &layer, const Blocking &b) {
   std::string blocking = llvm::formatv(
-      "{0}x{1} {2}, blocks of {3}x{4} by {5}", b.tileRows, b.tileVectors * b.lanes,
-      b.joint ? "joint" : "apart", b.blockTiles * b.tileRows,
-      b.blockPanels * b.tileVectors * b.lanes, b.byColumns ? "columns" : "rows");
+      "{0}x{1} {2}, blocks of {3}x{4} by {5}", b.tileRows,
+      b.tileVectors * b.lanes, b.joint ? "joint" : "apart",
+      b.blockTiles * b.tileRows, b.blockPanels * b.tileVectors * b.lanes,
+      b.byColumns ? "columns" : "rows");
   auto scheme = layer.products->getAttrOfType<StringAttr>(schemeAttr);
-  os << llvm::formatv(explanationRow, layerOf(layer.products), scheme ? scheme.strref() : "",
-                      int64_t(layer.shape().multiplications()), b.weightBytes, blocking);
+  os << llvm::formatv(
+      explanationRow, layerOf(layer.products), scheme ? scheme.strref() : "",
+      int64_t(layer.shape().multiplications()), b.weightBytes, blocking);
 }
 
 } // namespace
@@ -55,16 +59,19 @@ LogicalResult buildProgram(func::FuncOp function, const Cpu &cpu,
   double weightBytes = 0;
   for (Group &group : *groups)
     if (group.layer)
-      weightBytes += double(chooseBlocking(group.layer->shape(), machine, true).weightBytes);
+      weightBytes += double(
+          chooseBlocking(group.layer->shape(), machine, true).weightBytes);
   if (explanation)
-    *explanation << llvm::formatv(explanationRow, "layer", "scheme", "multiplies",
-                                  "weight bytes", "register tile and blocks");
+    *explanation << llvm::formatv(explanationRow, "layer", "scheme",
+                                  "multiplies", "weight bytes",
+                                  "register tile and blocks");
   for (Group &group : *groups) {
     if (!group.layer) {
       emitPointwise(group, machine, program);
       continue;
     }
-    Blocking blocking = chooseBlocking(group.layer->shape(), machine, machine.keeps(weightBytes));
+    Blocking blocking = chooseBlocking(group.layer->shape(), machine,
+                                       machine.keeps(weightBytes));
     emitLayer(group, blocking, machine, program);
     if (explanation)
       explain(*explanation, *group.layer, blocking);
@@ -73,7 +80,8 @@ LogicalResult buildProgram(func::FuncOp function, const Cpu &cpu,
   program.planMemory();
   if (explanation)
     *explanation << llvm::formatv(
-        "{0} launches a call; {1} bytes of packed weights, {2} of arena, and {3} "
+        "{0} launches a call; {1} bytes of packed weights, {2} of arena, and "
+        "{3} "
         "of scratch a thread\n",
         program.forward.launches.size(), program.packedBytes,
         program.forward.arenaBytes, program.forward.scratchBytes);

@@ -18,7 +18,8 @@ LogicalResult buildProgram(func::FuncOp function, const Cpu &cpu,
 /// Returns the contents of the file that `emit` asks for. This consumes the
 /// program's kernels.
 FailureOr<std::string> compileProgram(Location loc, Program &program,
-                                      StringRef manifest, const Cpu &cpu, Emit emit);
+                                      StringRef manifest, const Cpu &cpu,
+                                      Emit emit);
 
 /// Links objects into a shared object that may call libm.
 FailureOr<std::string> linkShared(Location loc, ArrayRef<std::string> objects,

@@ -9,12 +9,16 @@
 namespace hc {
 namespace {
 
-constexpr StringRef x86Features[] = {"avx2",    "fma",      "bmi",      "bmi2",
-                                     "avx512f", "avx512vl", "avx512bw", "avx512dq"};
+constexpr StringRef x86Features[] = {"avx2",     "fma",     "bmi",
+                                     "bmi2",     "avx512f", "avx512vl",
+                                     "avx512bw", "avx512dq"};
 
 /// Each architecture's best comes first.
 const std::pair<StringRef, Cpu> cpus[] = {
-    {"avx512", {"x86_64", x86Features, "skylake-avx512",
+    {"avx512",
+     {"x86_64",
+      x86Features,
+      "skylake-avx512",
       {.vectorBytes = 64, .registers = 32, .l2Bytes = 1 << 20}}},
     {"avx2", {"x86_64", ArrayRef(x86Features).take_front(4), "x86-64-v3", {}}},
     {"sse2", {"x86_64", {}, "generic", {.vectorBytes = 16, .registers = 15}}},
@@ -26,7 +30,8 @@ std::optional<Cpu> findHost() {
   llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
   for (auto [name, cpu] : cpus) {
     if (cpu.arch != triple.getArchName() ||
-        !llvm::all_of(cpu.features, [&](StringRef f) { return present.lookup(f); }))
+        !llvm::all_of(cpu.features,
+                      [&](StringRef f) { return present.lookup(f); }))
       continue;
     cpu.tuning = llvm::sys::getHostCPUName();
     // Some systems do not know their caches, and answer 0.
@@ -51,7 +56,8 @@ FailureOr<Cpu> findCpu(Location loc, StringRef name, int threads) {
     return emitError(loc, "cannot compile for the CPU '")
            << name << "'; choose host, sse2, avx2, avx512 or neon";
   found->machine.threads =
-      threads > 0 ? threads : llvm::hardware_concurrency().compute_thread_count();
+      threads > 0 ? threads
+                  : llvm::hardware_concurrency().compute_thread_count();
   return *found;
 }
 

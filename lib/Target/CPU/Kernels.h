@@ -20,7 +20,8 @@ inline Entry &entryOf(Program &program, bool atLoad) {
 }
 
 /// Adds the launch for a group that has no layer.
-void emitPointwise(const Group &group, const Machine &machine, Program &program);
+void emitPointwise(const Group &group, const Machine &machine,
+                   Program &program);
 
 /// Adds the launches for a group that has one.
 void emitLayer(Group &group, const Blocking &blocking, const Machine &machine,

@@ -17,7 +17,8 @@ static LogicalResult runLinker(Location loc, ArrayRef<std::string> arguments) {
     command.push_back(argument.c_str());
   std::string messages;
   llvm::raw_string_ostream stream(messages);
-  if (lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode)
+  if (lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}})
+          .retCode)
     return emitError(loc, "cannot link the model: ") << messages;
   return success();
 }
@@ -25,25 +26,30 @@ static LogicalResult runLinker(Location loc, ArrayRef<std::string> arguments) {
 FailureOr<std::string> linkShared(Location loc, ArrayRef<std::string> objects,
                                   StringRef emptyObject) {
   SmallString<128> folder;
-  if (std::error_code error = llvm::sys::fs::createUniqueDirectory("hc", folder))
-    return emitError(loc, "cannot make a temporary folder: ") << error.message();
-  llvm::scope_exit cleanUp([&] { (void)llvm::sys::fs::remove_directories(folder); });
+  if (std::error_code error =
+          llvm::sys::fs::createUniqueDirectory("hc", folder))
+    return emitError(loc, "cannot make a temporary folder: ")
+           << error.message();
+  llvm::scope_exit cleanUp(
+      [&] { (void)llvm::sys::fs::remove_directories(folder); });
 
   SmallVector<std::string> files;
   SmallVector<StringRef> contents = {emptyObject};
   llvm::append_range(contents, objects);
   for (StringRef object : contents) {
     files.push_back((folder + "/" + Twine(files.size()) + ".o").str());
-    if (llvm::Error error = llvm::writeToOutput(files.back(), [&](raw_ostream &os) {
-          os << object;
-          return llvm::Error::success();
-        }))
+    if (llvm::Error error =
+            llvm::writeToOutput(files.back(), [&](raw_ostream &os) {
+              os << object;
+              return llvm::Error::success();
+            }))
       return emitError(loc, llvm::toString(std::move(error)));
   }
 
   // An empty library under libm's name records the dependency, for any target
   // and with no C library installed.
-  std::string libm = (folder + "/libm.so").str(), model = (folder + "/model.so").str();
+  std::string libm = (folder + "/libm.so").str(),
+              model = (folder + "/model.so").str();
   if (failed(runLinker(loc, {files[0], "-soname=libm.so.6", "-o", libm})))
     return failure();
   files[0] = libm;
@@ -52,7 +58,8 @@ FailureOr<std::string> linkShared(Location loc, ArrayRef<std::string> objects,
     return failure();
   auto bytes = llvm::MemoryBuffer::getFile(model);
   if (!bytes)
-    return emitError(loc, "cannot read the linked model: ") << bytes.getError().message();
+    return emitError(loc, "cannot read the linked model: ")
+           << bytes.getError().message();
   return (*bytes)->getBuffer().str();
 }
 

@@ -1,4 +1,5 @@
-// Lowers kernels to LLVM and on to machine code, each apart and all in parallel.
+// Lowers kernels to LLVM and on to machine code, each apart and all in
+// parallel.
 
 #include "hc/abi.h"
 #include "lib/Target/CPU/Backend.h"
@@ -34,15 +35,17 @@ constexpr StringLiteral cleanup =
     "function(instsimplify,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
     "simplifycfg,loop-mssa(loop-rotate,licm),early-cse,simplifycfg)";
 
-std::string kernelName(size_t number) { return "hc_kernel" + std::to_string(number); }
+std::string kernelName(size_t number) {
+  return "hc_kernel" + std::to_string(number);
+}
 
 LogicalResult convertToLLVMDialect(ModuleOp module) {
   MLIRContext *context = module.getContext();
   if (failed(verify(module)))
     return failure();
   RewritePatternSet approximations(context);
-  populateMathPolynomialApproximationPatterns(approximations,
-                                              [](StringRef name) { return name == "exp"; });
+  populateMathPolynomialApproximationPatterns(
+      approximations, [](StringRef name) { return name == "exp"; });
   walkAndApplyPatterns(module, std::move(approximations));
 
   LowerToLLVMOptions options(context);
@@ -63,9 +66,10 @@ LogicalResult convertToLLVMDialect(ModuleOp module) {
 
 llvm::FunctionType *kernelType(llvm::LLVMContext &context) {
   llvm::IRBuilder<> builder(context);
-  return llvm::FunctionType::get(
-      builder.getVoidTy(),
-      {builder.getPtrTy(), builder.getPtrTy(), builder.getInt64Ty(), builder.getInt64Ty()}, false);
+  return llvm::FunctionType::get(builder.getVoidTy(),
+                                 {builder.getPtrTy(), builder.getPtrTy(),
+                                  builder.getInt64Ty(), builder.getInt64Ty()},
+                                 false);
 }
 
 llvm::Function *declareKernel(llvm::Module &module, size_t number) {
@@ -79,15 +83,19 @@ llvm::Function *declareKernel(llvm::Module &module, size_t number) {
 /// Gives the kernel the signature of abi.h. Its body stays a function, whose
 /// arguments can promise not to alias.
 void wrapKernel(llvm::Module &module, size_t number, const Cpu &cpu) {
-  llvm::Function *body = module.getFunction("kernel"), *entry = declareKernel(module, number);
+  llvm::Function *body = module.getFunction("kernel"),
+                 *entry = declareKernel(module, number);
   body->setName(kernelName(number) + "_body");
   body->setLinkage(llvm::GlobalValue::InternalLinkage);
   body->addFnAttr("tune-cpu", cpu.tuning);
-  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "", entry));
-  SmallVector<llvm::Value *> arguments = {entry->getArg(2), entry->getArg(3), entry->getArg(1)};
+  llvm::IRBuilder<> builder(
+      llvm::BasicBlock::Create(module.getContext(), "", entry));
+  SmallVector<llvm::Value *> arguments = {entry->getArg(2), entry->getArg(3),
+                                          entry->getArg(1)};
   for (unsigned i = 0; arguments.size() < body->arg_size(); ++i)
     arguments.push_back(builder.CreateLoad(
-        builder.getPtrTy(), builder.CreateConstGEP1_32(builder.getPtrTy(), entry->getArg(0), i)));
+        builder.getPtrTy(),
+        builder.CreateConstGEP1_32(builder.getPtrTy(), entry->getArg(0), i)));
   for (llvm::Argument &argument : llvm::drop_begin(body->args(), 2))
     argument.addAttr(llvm::Attribute::NoAlias);
   builder.CreateCall(body, arguments)->setTailCall();
@@ -97,18 +105,22 @@ void wrapKernel(llvm::Module &module, size_t number, const Cpu &cpu) {
 void addTable(llvm::Module &module, StringRef manifest, size_t kernels) {
   llvm::IRBuilder<> builder(module.getContext());
   auto global = [&](llvm::Constant *value, StringRef name, bool exported) {
-    return new llvm::GlobalVariable(
-        module, value->getType(), true,
-        exported ? llvm::GlobalValue::ExternalLinkage : llvm::GlobalValue::PrivateLinkage, value, name);
+    return new llvm::GlobalVariable(module, value->getType(), true,
+                                    exported
+                                        ? llvm::GlobalValue::ExternalLinkage
+                                        : llvm::GlobalValue::PrivateLinkage,
+                                    value, name);
   };
   SmallVector<llvm::Constant *> functions;
   for (size_t i = 0; i < kernels; ++i)
     functions.push_back(declareKernel(module, i));
-  llvm::Constant *text = llvm::ConstantDataArray::getString(module.getContext(), manifest);
-  llvm::Constant *list =
-      llvm::ConstantArray::get(llvm::ArrayType::get(builder.getPtrTy(), kernels), functions);
-  global(llvm::ConstantStruct::getAnon({builder.getInt64(HC_ABI_VERSION), global(text, "manifest", false),
-                                        builder.getInt64(kernels), global(list, "kernels", false)}),
+  llvm::Constant *text =
+      llvm::ConstantDataArray::getString(module.getContext(), manifest);
+  llvm::Constant *list = llvm::ConstantArray::get(
+      llvm::ArrayType::get(builder.getPtrTy(), kernels), functions);
+  global(llvm::ConstantStruct::getAnon(
+             {builder.getInt64(HC_ABI_VERSION), global(text, "manifest", false),
+              builder.getInt64(kernels), global(list, "kernels", false)}),
          HC_MODEL_SYMBOL, true);
 }
 
@@ -120,8 +132,10 @@ public:
     std::string error, features;
     for (StringRef feature : cpu.features)
       features += (features.empty() ? "+" : ",+") + feature.str();
-    machine.reset(llvm::TargetRegistry::lookupTarget(triple, error)->createTargetMachine(
-        triple, triple.isX86() ? "x86-64" : "generic", features, {}, llvm::Reloc::PIC_));
+    machine.reset(
+        llvm::TargetRegistry::lookupTarget(triple, error)
+            ->createTargetMachine(triple, triple.isX86() ? "x86-64" : "generic",
+                                  features, {}, llvm::Reloc::PIC_));
   }
 
   std::unique_ptr<llvm::Module> newModule() {
@@ -149,8 +163,9 @@ public:
     } else {
       llvm::legacy::PassManager passes;
       machine->addPassesToEmitFile(passes, stream, nullptr,
-                                   emit == Emit::Assembly ? llvm::CodeGenFileType::AssemblyFile
-                                                          : llvm::CodeGenFileType::ObjectFile);
+                                   emit == Emit::Assembly
+                                       ? llvm::CodeGenFileType::AssemblyFile
+                                       : llvm::CodeGenFileType::ObjectFile);
       passes.run(module);
     }
     return std::string(bytes);
@@ -186,7 +201,8 @@ private:
 } // namespace
 
 FailureOr<std::string> compileProgram(Location loc, Program &program,
-                                      StringRef manifest, const Cpu &cpu, Emit emit) {
+                                      StringRef manifest, const Cpu &cpu,
+                                      Emit emit) {
   llvm::InitializeAllTargets();
   llvm::InitializeAllTargetMCs();
   llvm::InitializeAllAsmPrinters();
@@ -205,16 +221,19 @@ FailureOr<std::string> compileProgram(Location loc, Program &program,
   }
 
   std::vector<std::string> objects(count);
-  if (failed(failableParallelForEachN(loc.getContext(), 0, count, [&](size_t number) {
-        Generator own(cpu);
-        std::unique_ptr<llvm::Module> module = own.lower(*program.kernels[number], number);
-        if (module)
-          objects[number] = own.write(*module, Emit::Object);
-        return success(module != nullptr);
-      })))
+  if (failed(failableParallelForEachN(
+          loc.getContext(), 0, count, [&](size_t number) {
+            Generator own(cpu);
+            std::unique_ptr<llvm::Module> module =
+                own.lower(*program.kernels[number], number);
+            if (module)
+              objects[number] = own.write(*module, Emit::Object);
+            return success(module != nullptr);
+          })))
     return failure();
   objects.push_back(generator.write(*table, Emit::Object));
-  return linkShared(loc, objects, generator.write(*generator.newModule(), Emit::Object));
+  return linkShared(loc, objects,
+                    generator.write(*generator.newModule(), Emit::Object));
 }
 
 } // namespace hc

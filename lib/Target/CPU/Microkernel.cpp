@@ -2,7 +2,8 @@
 //
 //   for each point, chunk of the depth, panel, and tile of rows:
 //     for each product, or all at once:
-//       for k in the chunk:  sums[row][vector] += data[row][k] * weight[k][vector]
+//       for k in the chunk:  sums[row][vector] += data[row][k] *
+//       weight[k][vector]
 //     results[point][row][vector] (+)= combine(sums)
 //
 // The sums stay in registers, and what is added to them is the body of the
@@ -28,7 +29,8 @@ struct Pass {
 
 SmallVector<Pass> findPasses(linalg::GenericOp products, bool joint) {
   SmallVector<Pass> passes(joint);
-  for (OpOperand &yielded : products.getBody()->getTerminator()->getOpOperands()) {
+  for (OpOperand &yielded :
+       products.getBody()->getTerminator()->getOpOperands()) {
     SmallVector<Operation *> additions;
     for (Operation *op = yielded.get().getDefiningOp(); op;
          op = op->getOperand(0).getDefiningOp())
@@ -65,8 +67,9 @@ public:
   /// The finished accumulators, for each row and vector.
   SmallVector<Values> multiply(ArrayRef<Pass> passes) {
     Type scalar = Element::of(p.layer.data[0]).scalar;
-    SmallVector<Values> sums(rows * vectors,
-                             Values(p.shape.accumulators, builder.constant(scalar, 0)));
+    SmallVector<Values> sums(
+        rows * vectors,
+        Values(p.shape.accumulators, builder.constant(scalar, 0)));
     Ints sizes = {p.chunkDepth()};
     if (!slab) {
       sizes.assign(p.shape.depths.begin(), p.shape.depths.end());
@@ -95,8 +98,10 @@ private:
     if (digits.size() == sizes.size())
       return step(pass, digits, flatten(digits, sizes), sums);
     int64_t size = sizes[digits.size()];
-    int64_t inner = ShapedType::getNumElements(sizes.drop_front(digits.size() + 1));
-    int64_t multiplies = inner * rows * vectors * int64_t(pass.additions.size());
+    int64_t inner =
+        ShapedType::getNumElements(sizes.drop_front(digits.size() + 1));
+    int64_t multiplies =
+        inner * rows * vectors * int64_t(pass.additions.size());
     bool straight = inner == 1 || multiplies <= 2 * unrolledMultiplies;
     auto run = [&](const Index &from, int64_t count, ValueRange given) {
       if (straight && !unrolled && count) {
@@ -115,21 +120,24 @@ private:
     };
     if (size * multiplies <= 2 * unrolledMultiplies)
       return run(0, size, sums);
-    int64_t count = std::bit_floor(uint64_t(std::clamp<int64_t>(unrolledMultiplies / multiplies, 1, 8)));
+    int64_t count = std::bit_floor(
+        uint64_t(std::clamp<int64_t>(unrolledMultiplies / multiplies, 1, 8)));
     int64_t whole = size / count * count;
-    Values partial = builder.loop(0, whole, count, sums, [&](const Index &i, ValueRange given) {
-      return run(i, count, given);
-    });
+    Values partial = builder.loop(
+        0, whole, count, sums,
+        [&](const Index &i, ValueRange given) { return run(i, count, given); });
     return run(whole, size - whole, partial);
   }
 
   void prefetch(const Index &k, int64_t steps) {
     int64_t line = cacheLineBytes / p.shape.elementBytes;
     for (int64_t offset = 0; offset < steps * prefetchStep; offset += line)
-      builder.prefetch(builder.memory(p.weights), ahead + k * prefetchStep + offset);
+      builder.prefetch(builder.memory(p.weights),
+                       ahead + k * prefetchStep + offset);
   }
 
-  Value loadData(int64_t plane, int64_t row, const Indices &digits, const Index &k) {
+  Value loadData(int64_t plane, int64_t row, const Indices &digits,
+                 const Index &k) {
     if (slab)
       return builder.load(slab->memory, staged + slab->planeStride * plane +
                                             slab->rowStride * row + k);
@@ -137,13 +145,16 @@ private:
     index[0] = index[0] + row;
     // The last tile repeats the last row where it has too few.
     index[0] = builder.min(index[0], p.shape.rows - 1);
-    for (auto [start, digit] : llvm::zip(MutableArrayRef(index).take_back(digits.size()), digits))
+    for (auto [start, digit] :
+         llvm::zip(MutableArrayRef(index).take_back(digits.size()), digits))
       start = start + digit;
     return evaluator.evaluate(p.layer.data[plane], index)[0];
   }
 
-  Values step(const Pass &pass, const Indices &digits, const Index &k, ValueRange sums) {
-    int64_t dataPlanes = p.shape.dataPlanes, inputs = dataPlanes + p.shape.weightPlanes;
+  Values step(const Pass &pass, const Indices &digits, const Index &k,
+              ValueRange sums) {
+    int64_t dataPlanes = p.shape.dataPlanes,
+            inputs = dataPlanes + p.shape.weightPlanes;
     auto isOtherProduct = [&](Operation *op) {
       return op->getOperand(1).getDefiningOp<arith::MulFOp>() &&
              !llvm::is_contained(pass.additions, op);
@@ -155,16 +166,19 @@ private:
         for (int64_t vector = 0; vector < vectors; ++vector) {
           auto argument = [&](unsigned i) {
             if (i >= inputs)
-              return sums[next.size() + (pass.accumulators.size() > 1 ? i - inputs : 0)];
+              return sums[next.size() +
+                          (pass.accumulators.size() > 1 ? i - inputs : 0)];
             if (i < dataPlanes)
               return data[i] ? data[i] : data[i] = loadData(i, row, digits, k);
             Value &weight = weights[(i - dataPlanes) * vectors + vector];
             Index address = panel + (i - dataPlanes) * p.planeSize() +
                             k * p.panelWidth() + vector * builder.lanes;
-            return weight ? weight : weight = builder.load(builder.memory(p.weights), address.spread());
+            return weight ? weight
+                          : weight = builder.load(builder.memory(p.weights),
+                                                  address.spread());
           };
-          next.append(evaluator.evaluateBody(p.layer.products, pass.accumulators,
-                                             argument, isOtherProduct));
+          next.append(evaluator.evaluateBody(
+              p.layer.products, pass.accumulators, argument, isOtherProduct));
         }
       }
     });
@@ -178,28 +192,32 @@ private:
 };
 
 /// Stores the combined sums, or adds them to those of the earlier chunks.
-void storeResults(const Products &p, Evaluator &evaluator, ArrayRef<Values> sums,
-                  const Slab &results, const Index &corner, const Index &chunk) {
+void storeResults(const Products &p, Evaluator &evaluator,
+                  ArrayRef<Values> sums, const Slab &results,
+                  const Index &corner, const Index &chunk) {
   KernelBuilder &builder = evaluator.builder;
   auto store = [&](bool add) {
     for (auto [cell, accumulators] : llvm::enumerate(sums)) {
       Values planes = accumulators;
       if (p.layer.combine)
         planes = evaluator.evaluateBody(
-            p.layer.combine, llvm::to_vector(llvm::seq<unsigned>(results.planes)),
+            p.layer.combine,
+            llvm::to_vector(llvm::seq<unsigned>(results.planes)),
             [&](unsigned i) { return accumulators[i]; });
       auto [row, vector] = std::div(int64_t(cell), p.blocking.tileVectors);
       for (auto [plane, value] : llvm::enumerate(planes)) {
         Index address = corner.spread() + results.planeStride * int64_t(plane) +
                         row * results.rowStride + vector * builder.lanes;
         Value earlier = add ? builder.load(results.memory, address) : Value();
-        builder.store(builder.addScaled(earlier, 1, value), results.memory, address);
+        builder.store(builder.addScaled(earlier, 1, value), results.memory,
+                      address);
       }
     }
     return Values();
   };
-  builder.branch(builder.isWithin(chunk, 0, 1), [&] { return store(false); },
-                 [&] { return store(true); });
+  builder.branch(
+      builder.isWithin(chunk, 0, 1), [&] { return store(false); },
+      [&] { return store(true); });
 }
 
 } // namespace
@@ -215,8 +233,9 @@ Ints Products::chunkCounts() const {
 
 Index Products::panelAddress(const Index &group, const Index &slot,
                              const Index &chunk, const Index &panel) const {
-  return flatten({group, slot, chunk, panel},
-                 {shape.groups, shape.slots(), blocking.chunks, blocking.panels}) *
+  return flatten(
+             {group, slot, chunk, panel},
+             {shape.groups, shape.slots(), blocking.chunks, blocking.panels}) *
          panelSize();
 }
 
@@ -231,25 +250,29 @@ void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data,
     slotCounts.push_back(transform.slots);
   }
   auto passCount = int64_t(passes.size());
-  int64_t prefetchStep =
-      prefetch ? ceilDiv(shape.weightPlanes * panelWidth(), blocking.blockTiles * passCount) : 0;
+  int64_t prefetchStep = prefetch ? ceilDiv(shape.weightPlanes * panelWidth(),
+                                            blocking.blockTiles * passCount)
+                                  : 0;
 
   builder.loops(pointCounts, [&](const Indices &points) {
     Indices slots;
     for (auto [point, count] : llvm::zip(points, slotCounts))
       slots.push_back(builder.min(point, count - 1));
-    Index point = flatten(points, pointCounts), slot = flatten(slots, slotCounts);
+    Index point = flatten(points, pointCounts),
+          slot = flatten(slots, slotCounts);
     builder.loops(counts, [&](const Indices &parts) {
       Index chunk = flatten(parts, counts);
       builder.loop(0, block.panels, 1, [&](const Index &panel) {
-        Index address = panelAddress(block.group, slot, chunk, block.panel + panel);
-        Index skipped = builder.ifNegative(panel + 1 - block.panels, 0,
-                                           Index(blocking.panels) - block.panels);
+        Index address =
+            panelAddress(block.group, slot, chunk, block.panel + panel);
+        Index skipped = builder.ifNegative(
+            panel + 1 - block.panels, 0, Index(blocking.panels) - block.panels);
         builder.loop(0, block.rowTiles, 1, [&](const Index &number) {
           Index row = number * blocking.tileRows;
           Tile tile(*this, evaluator);
           tile.origin = {block.tile * blocking.tileRows + row, block.group};
-          for (auto [part, size, count] : llvm::zip(parts, shape.depths, counts))
+          for (auto [part, size, count] :
+               llvm::zip(parts, shape.depths, counts))
             tile.origin.push_back(part * (size / count));
           tile.slab = data;
           if (data)
@@ -259,7 +282,8 @@ void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data,
           tile.ahead = address + (skipped + 1) * panelSize() +
                        number * (passCount * chunkDepth() * prefetchStep);
           storeResults(*this, evaluator, tile.multiply(passes), results,
-                       results.address(point, 0, row) + panel * panelWidth(), chunk);
+                       results.address(point, 0, row) + panel * panelWidth(),
+                       chunk);
         });
       });
     });

@@ -36,13 +36,16 @@ public:
   PointwiseKernel(const Group &group, const Machine &machine, Program &program)
       : group(group), program(program), root(group.root),
         shape(shapeOf(root->getResult(0))), steps(shape.size(), 1) {
-    ArrayRef<int64_t> strides = program.placements.at(root->getResult(0)).strides;
+    ArrayRef<int64_t> strides =
+        program.placements.at(root->getResult(0)).strides;
     for (auto [axis, size] : llvm::enumerate(shape))
       if (size > 1)
         order.push_back(axis);
-    llvm::stable_sort(order, [&](size_t a, size_t b) { return strides[a] > strides[b]; });
+    llvm::stable_sort(
+        order, [&](size_t a, size_t b) { return strides[a] > strides[b]; });
     if (!order.empty())
-      chooseVectors(machine.vectorBytes / (Element::of(root->getResult(0)).scalar.isF64() ? 8 : 4));
+      chooseVectors(machine.vectorBytes /
+                    (Element::of(root->getResult(0)).scalar.isF64() ? 8 : 4));
 
     for (size_t axis : order)
       counts.push_back(ceilDiv(shape[axis], steps[axis]));
@@ -50,7 +53,8 @@ public:
     int64_t iterations = 1;
     units = ShapedType::getNumElements(counts);
     while (outer && (iterations *= counts[outer - 1]) <= maxUnitIterations &&
-           units / counts[outer - 1] >= std::min<int64_t>(8 * machine.threads, iterations / 8))
+           units / counts[outer - 1] >=
+               std::min<int64_t>(8 * machine.threads, iterations / 8))
       units /= counts[--outer];
   }
 
@@ -60,28 +64,34 @@ public:
     builder.lanes = lanes;
     builder.loop(builder.begin, builder.end, 1, [&](const Index &unit) {
       Indices digits = builder.split(unit, ArrayRef(counts).take_front(outer));
-      builder.loops(ArrayRef(counts).drop_front(outer), [&](const Indices &inner) {
-        Indices index(shape.size());
-        for (auto [axis, digit] : llvm::zip(order, llvm::concat<const Index>(digits, inner)))
-          index[axis] = builder.vectorStart(digit, steps[axis], shape[axis]);
-        emitBody(evaluator, index);
-      });
+      builder.loops(
+          ArrayRef(counts).drop_front(outer), [&](const Indices &inner) {
+            Indices index(shape.size());
+            for (auto [axis, digit] :
+                 llvm::zip(order, llvm::concat<const Index>(digits, inner)))
+              index[axis] =
+                  builder.vectorStart(digit, steps[axis], shape[axis]);
+            emitBody(evaluator, index);
+          });
     });
-    builder.finish(program, entryOf(program, group.atLoad), builder.worthwhileGrain(),
-                   layerOf(root));
+    builder.finish(program, entryOf(program, group.atLoad),
+                   builder.worthwhileGrain(), layerOf(root));
   }
 
 private:
   void chooseVectors(int64_t width) {
     // The components of an interleaved result are unrolled.
-    if (order.size() > 1 && order.back() + 1 == shape.size() && shape.back() == 2 &&
-        program.placements.at(root->getResult(0)).buffer->space == Space::Output) {
+    if (order.size() > 1 && order.back() + 1 == shape.size() &&
+        shape.back() == 2 &&
+        program.placements.at(root->getResult(0)).buffer->space ==
+            Space::Output) {
       parts = 2;
       order.pop_back();
     }
     storeAxis = order.back();
     laneAxis = cheapestAxis(root, program).value_or(storeAxis);
-    lanes = std::bit_floor(uint64_t(std::min({width, shape[laneAxis], shape[storeAxis] * parts})));
+    lanes = std::bit_floor(
+        uint64_t(std::min({width, shape[laneAxis], shape[storeAxis] * parts})));
     if (laneAxis != storeAxis && lanes >= 4) {
       steps[laneAxis] = lanes;
       steps[storeAxis] = lanes / parts;
@@ -108,19 +118,22 @@ private:
       at[storeAxis] = at[storeAxis] + i / parts;
       if (parts == 2)
         at.back() = i % parts;
-      for (auto [list, value] : llvm::zip(vectors, evaluator.evaluate(root->getResults(), at)))
+      for (auto [list, value] :
+           llvm::zip(vectors, evaluator.evaluate(root->getResults(), at)))
         list.push_back(value);
     }
     for (auto [result, list] : llvm::zip(root->getResults(), vectors)) {
       if (laneAxis == storeAxis)
-        list = {builder.shuffle(list[0], list[1], 2 * lanes,
-                                [&](int64_t i) { return i / 2 + i % 2 * lanes; })};
+        list = {builder.shuffle(list[0], list[1], 2 * lanes, [&](int64_t i) {
+          return i / 2 + i % 2 * lanes;
+        })};
       else
         transpose(builder, list);
       for (auto [lane, value] : llvm::enumerate(list)) {
         Indices at = first;
         at[laneAxis] = at[laneAxis] + int64_t(lane);
-        builder.store(value, builder.memory(program.placements.at(result).buffer),
+        builder.store(value,
+                      builder.memory(program.placements.at(result).buffer),
                       evaluator.address(result, at));
       }
     }
@@ -141,7 +154,8 @@ private:
 
 } // namespace
 
-void emitPointwise(const Group &group, const Machine &machine, Program &program) {
+void emitPointwise(const Group &group, const Machine &machine,
+                   Program &program) {
   PointwiseKernel(group, machine, program).emit();
 }
 

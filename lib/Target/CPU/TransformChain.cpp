@@ -22,7 +22,8 @@ void emitLine(KernelBuilder &builder, const Transform &transform,
               function_ref<void(int, ValueRange)> output) {
   const Matrix &matrix = transform.matrix;
   int parts = int(transform.op->getNumResults());
-  LinearProgram program = LinearProgram::of(realRows(matrix, parts), parts * matrix.columns());
+  LinearProgram program =
+      LinearProgram::of(realRows(matrix, parts), parts * matrix.columns());
   // Values are built when first needed, which keeps few of them alive.
   Values values(program.inputs + program.steps.size());
   std::function<Value(int)> get = [&](int number) -> Value {
@@ -36,7 +37,8 @@ void emitLine(KernelBuilder &builder, const Transform &transform,
     }
     LinearProgram::Step step = program.steps[number - program.inputs];
     Value base = get(step.base);
-    return values[number] = builder.addScaled(base, step.factor, get(step.scaled));
+    return values[number] =
+               builder.addScaled(base, step.factor, get(step.scaled));
   };
   Type scalar = Element::of(transform.op->getResult(0)).scalar;
   for (int row = 0; row < matrix.rows(); ++row) {
@@ -66,18 +68,22 @@ public:
     group = ceilDiv(run.vectorAxisSize, builder.lanes);
     for (int64_t tile : tiles) {
       int64_t bytes = tile * parts * width * scalar.getIntOrFloatBitWidth() / 8;
-      group = std::min<int64_t>(group, std::bit_floor(uint64_t(std::max<int64_t>(temporaryBytes / bytes, 2))));
+      group = std::min<int64_t>(
+          group, std::bit_floor(
+                     uint64_t(std::max<int64_t>(temporaryBytes / bytes, 2))));
     }
     for (int64_t tile : tiles)
-      temporaries.push_back(builder.reserveScratch(scalar, tile * parts * group * width));
+      temporaries.push_back(
+          builder.reserveScratch(scalar, tile * parts * group * width));
   }
 
   void emit() {
     Index count = run.endVector - run.firstVector;
     builder.loop(0, count, group, [&](const Index &done) {
-      Index rest = count.isConstant() && count.constant % group == 0
-                       ? group
-                       : builder.assume(builder.min(count - done, group), 1, group);
+      Index rest =
+          count.isConstant() && count.constant % group == 0
+              ? group
+              : builder.assume(builder.min(count - done, group), 1, group);
       for (size_t i = 0; i < chain.size(); ++i)
         emitTransform(i, run.firstVector + done, rest);
     });
@@ -98,10 +104,12 @@ private:
           Indices result = run.index;
           llvm::copy(point, result.begin() + 2);
           result[run.vectorAxis] =
-              builder.vectorStart(vector, builder.lanes, run.vectorAxisSize).spread();
+              builder.vectorStart(vector, builder.lanes, run.vectorAxisSize)
+                  .spread();
           return result;
         };
-        auto address = [&](size_t temporary, ArrayRef<int64_t> shape, int position, int64_t part) {
+        auto address = [&](size_t temporary, ArrayRef<int64_t> shape,
+                           int position, int64_t part) {
           point[axis] = position;
           Index slot = (flatten(point, shape) * parts + part) * group + local;
           return (slot * width + temporaries[temporary]).spread();
@@ -111,15 +119,18 @@ private:
             return run.source(index(position), vector);
           Values values;
           for (int64_t part = 0; part < parts; ++part)
-            values.push_back(builder.load(builder.scratch(), address(i - 1, before, position, part)));
+            values.push_back(builder.load(
+                builder.scratch(), address(i - 1, before, position, part)));
           return values;
         };
-        emitLine(builder, transform, input, [&](int position, ValueRange values) {
-          if (i + 1 == chain.size())
-            return run.sink(index(position), vector, values);
-          for (auto [part, value] : llvm::enumerate(values))
-            builder.store(value, builder.scratch(), address(i, sizes, position, int64_t(part)));
-        });
+        emitLine(builder, transform, input,
+                 [&](int position, ValueRange values) {
+                   if (i + 1 == chain.size())
+                     return run.sink(index(position), vector, values);
+                   for (auto [part, value] : llvm::enumerate(values))
+                     builder.store(value, builder.scratch(),
+                                   address(i, sizes, position, int64_t(part)));
+                 });
       });
     });
   }
@@ -137,7 +148,8 @@ private:
 
 } // namespace
 
-void emitChain(KernelBuilder &builder, const Chain &chain, const ChainRun &run) {
+void emitChain(KernelBuilder &builder, const Chain &chain,
+               const ChainRun &run) {
   if (!chain.empty())
     return ChainEmitter(builder, chain, run).emit();
   builder.loop(run.firstVector, run.endVector, 1, [&](const Index &vector) {
