@@ -43,3 +43,11 @@ function(hc_tablegen target source)
   endforeach()
   add_public_tablegen_target(${target})
 endfunction()
+
+function(hc_add_tool name)
+  add_executable(${name} ${name}.cpp)
+  hc_use_mlir(${name})
+  target_link_libraries(${name} PRIVATE hc_compiler)
+  set_source_files_properties(${name}.cpp PROPERTIES
+    COMPILE_DEFINITIONS "HC_TOOL=\"${name}\";HC_VERSION=\"${PROJECT_VERSION}\"")
+endfunction()

@@ -146,7 +146,7 @@ Inferred ConstantOp::inferType() {
   if (auto data = dyn_cast_if_present<DenseElementsAttr>(getValueAttr())) {
     if (getTypeAttr())
       return emitOpError("takes no 'type' beside a dense value");
-    if (!isGraphType(data.getType()))
+    if (!isGraphType(data.getType()) || !isScalarType(data.getElementType()))
       return emitOpError("cannot hold ") << data.getType();
     return cast<RankedTensorType>(data.getType());
   }

@@ -14,7 +14,14 @@ ParseResult parseBody(OpAsmParser &parser, OperationState &state,
                       MutableArrayRef<OpAsmParser::Argument> arguments) {
   for (OpAsmParser::Argument &argument : arguments)
     argument.type = InferredType::get(parser.getContext());
-  return parser.parseRegion(*state.addRegion(), arguments);
+  Region &region = *state.addRegion();
+  SMLoc loc = parser.getCurrentLocation();
+  if (parser.parseRegion(region, arguments))
+    return failure();
+  if (region.empty() || region.back().empty() ||
+      !isa<ReturnOp>(region.back().back()))
+    return parser.emitError(loc, "needs to end with hc.return");
+  return success();
 }
 
 LogicalResult verifyBody(Operation *op, Block &body) {
@@ -169,6 +176,17 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
 Inferred ParamOp::inferType() {
   Options options(*this);
   options.word("init", {"he", "zeros", "ones"}, "he");
+  RankedTensorType type = typeOf(*this);
+  if (getTypeAttr() && getTypeAttr() != TypeAttr::get(type.getElementType()))
+    options.error() << "has the 'type' " << getTypeAttr() << ", but gives "
+                    << type;
+  auto shape = dyn_cast_if_present<ArrayAttr>(getShapeAttr());
+  auto fits = [](Attribute given, int64_t size) {
+    return !isa<IntegerAttr>(given) ||
+           cast<IntegerAttr>(given).getValue() == uint64_t(size);
+  };
+  if (shape && !llvm::all_of_zip(shape, type.getShape(), fits))
+    options.error() << "has the 'shape' " << shape << ", but gives " << type;
   if (options.failed())
     return failure();
   return typeOf(*this);

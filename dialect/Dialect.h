@@ -21,6 +21,8 @@ inline constexpr int64_t maxElements = int64_t(1) << 40;
 /// On the inputs of a graph: the name, and whether axis 0 is the batch.
 inline constexpr StringLiteral inputNameAttr = "hc.name";
 inline constexpr StringLiteral inputBatchAttr = "hc.batch";
+/// On a graph whose batch is one of so many parts of the caller's.
+inline constexpr StringLiteral slicesAttr = "hc.slices";
 
 /// What a tensor holds. Plain scalars count as real.
 struct Element {

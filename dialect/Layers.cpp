@@ -10,6 +10,9 @@ namespace hc {
 namespace {
 
 constexpr int64_t open = ShapedType::kDynamic;
+constexpr int64_t maxSpan = 64;
+/// An adaptive pool has a table with an entry for each output of a channel.
+constexpr int64_t maxAdaptiveOutputs = 1 << 22;
 
 LogicalResult requireRank(Operation *op, int64_t least, int64_t most) {
   RankedTensorType type = typeOf(op->getOperand(0));
@@ -78,7 +81,12 @@ void checkTiles(ConvOp op, Options &options, ArrayRef<Axis> axes) {
   Ints tiles = options.integers("tile", axes.size(), 1, 1);
   Ints pieces = options.integers("piece", axes.size(), maxElements, 1);
   for (auto [axis, tile, piece] : llvm::zip(axes, tiles, pieces)) {
-    int64_t points = AxisTiling(axis, tile, piece).pointsPerPhase();
+    AxisTiling tiling(axis, tile, piece);
+    int64_t points = tiling.pointsPerPhase();
+    if (points <= most && tiling.span() > maxSpan)
+      options.error() << "would read " << tiling.span()
+                      << " inputs for a tile, and the limit is " << maxSpan
+                      << "; use a smaller 'tile' or 'piece'";
     if (points > most)
       options.error() << "would interpolate at " << points
                       << " points, and the limit is " << most
@@ -197,6 +205,12 @@ Inferred inferAdaptivePool(Operation *op) {
   RankedTensorType type = typeOf(op->getOperand(0));
   Ints shape(type.getShape().take_front(2));
   shape.append(options.integers("size", type.getRank() - 2, std::nullopt, 1));
+  double outputs = 1;
+  for (int64_t size : llvm::drop_begin(shape, 2))
+    outputs *= double(size);
+  if (outputs > maxAdaptiveOutputs)
+    options.error() << "has more than " << maxAdaptiveOutputs
+                    << " outputs for each channel";
   if (options.failed())
     return failure();
   return type.clone(shape);

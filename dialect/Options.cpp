@@ -108,6 +108,9 @@ Ints Options::integers(StringRef name, size_t count,
 
 int64_t Options::axis(StringRef name) {
   int64_t rank = typeOf(op->getOperand(0)).getRank();
+  if (!rank)
+    error() << "needs a tensor with an axis, not "
+            << op->getOperand(0).getType();
   int64_t axis = integer(name, std::nullopt, -rank, rank - 1);
   return axis < 0 ? axis + rank : axis;
 }
@@ -164,6 +167,8 @@ void Options::pad(MutableArrayRef<Axis> axes) {
     } else if (pair && pair.size() == 2) {
       axis.before = toInteger("padding", pair[0], 0);
       axis.after = toInteger("padding", pair[1], 0);
+    } else if (isa<StringAttr>(item)) {
+      error() << "needs an integer, a pair or same for 'padding', not " << item;
     } else {
       axis.before = axis.after = toInteger("padding", item, 0);
     }

@@ -25,18 +25,31 @@ Attribute wordValue(Builder &builder, StringRef word) {
       .Default(builder.getStringAttr(word));
 }
 
-/// MLIR's floats need a point, so it reads 1e-5 as `1`, `e` and `-5`.
-ParseResult parseLiteral(OpAsmParser &parser, Attribute &value) {
-  if (parser.parseAttribute(value))
-    return failure();
-  auto mantissa = dyn_cast<IntegerAttr>(value);
-  if (!mantissa || parser.parseOptionalKeyword("e"))
+/// MLIR's floats need a point, so it reads 1e-5 as `1`, `e` and `-5`, and 1e5
+/// as `1` and `e5`. Returns nothing if no attribute follows.
+OptionalParseResult parseLiteral(OpAsmParser &parser, Attribute &value) {
+  SMLoc loc = parser.getCurrentLocation();
+  OptionalParseResult parsed = parser.parseOptionalAttribute(value);
+  auto integer = dyn_cast_if_present<IntegerAttr>(value);
+  if (!integer || isa<BoolAttr>(value))
+    return parsed;
+  // MLIR lets an integer that needs all 64 bits wrap.
+  if (integer.getValue().isNegative() && *loc.getPointer() != '-')
+    return parser.emitError(loc, "the integer is too large");
+  StringRef word;
+  if (parser.parseOptionalKeyword(&word))
     return success();
   int exponent = 0;
-  if (parser.parseInteger(exponent))
+  if (!word.consume_front_insensitive("e") ||
+      (!word.empty() && word.getAsInteger(10, exponent)))
+    return parser.emitError(loc, "expected a number");
+  if (word.empty() &&
+      ((void)parser.parseOptionalPlus(), parser.parseInteger(exponent)))
     return failure();
-  value = parser.getBuilder().getF64FloatAttr(
-      mantissa.getValue().signedRoundToDouble() / std::pow(10.0, -exponent));
+  APFloat number(
+      APFloat::IEEEdouble(),
+      (Twine(integer.getValue().getSExtValue()) + "e" + Twine(exponent)).str());
+  value = FloatAttr::get(parser.getBuilder().getF64Type(), number);
   return success();
 }
 
@@ -48,8 +61,12 @@ ParseResult parseValue(OpAsmParser &parser, Attribute &value, int depth) {
     value = wordValue(builder, word);
     return success();
   }
-  if (parser.parseOptionalLSquare())
-    return parseLiteral(parser, value);
+  if (parser.parseOptionalLSquare()) {
+    OptionalParseResult literal = parseLiteral(parser, value);
+    return literal.has_value() ? *literal
+                               : parser.emitError(parser.getCurrentLocation(),
+                                                  "expected a value");
+  }
   if (depth == maxListDepth)
     return parser.emitError(parser.getCurrentLocation(),
                             "lists are nested too deeply");
@@ -96,7 +113,7 @@ ParseResult parseOptions(OpAsmParser &parser, NamedAttrList &options) {
     Attribute value;
     OptionalParseResult literal;
     if (name == "value")
-      literal = parser.parseOptionalAttribute(value);
+      literal = parseLiteral(parser, value);
     if (literal.has_value() ? *literal : parseValue(parser, value, 0))
       return failure();
     options.append(name, value);

@@ -18,6 +18,9 @@ LogicalResult expandCells(ModuleOp module);
 /// Turns a description into a graph, and leaves a graph as it is.
 LogicalResult ensureGraph(ModuleOp module);
 
+/// Reports a function that is more than one block of graph ops.
+LogicalResult checkIsGraph(func::FuncOp function);
+
 /// Whether `op` is a layer that multiplies two hypercomplex operands.
 bool isHypercomplexLayer(Operation *op);
 

@@ -8,6 +8,12 @@ class HC_Pass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::func::FuncDialect"];
 }
 
+defvar machineOptions = [
+  Option<"cpu", "cpu", "std::string", "\"host\"", "The processor to plan for">,
+  Option<"threads", "threads", "int", "0",
+         "The cores to plan for; by default those of this process">,
+];
+
 def Specialize : HC_Pass<"hc-specialize"> {
   let summary = "Expand cells and infer every type";
   let description = [{
@@ -66,16 +72,23 @@ def Diagonalize : HC_Pass<"hc-diagonalize"> {
   }];
 }
 
+def SliceBatch : HC_Pass<"hc-slice-batch"> {
+  let summary = "Run a large batch in slices that stay in the cache";
+  let description = [{
+    If the samples are independent and their activations outweigh the weights,
+    shrinks the graph's batch and records in `hc.slices` how many times one call
+    runs it. The model's inputs and outputs keep the whole batch.
+  }];
+  let options = machineOptions;
+}
+
 def ChooseSchemes : HC_Pass<"hc-choose-schemes"> {
   let summary = "Choose each layer's product and Winograd tiles";
   let description = [{
     Fills in the `product`, `tile` and `piece` options that are missing, with
     those that the cost model finds fastest among the accurate ones.
   }];
-  let options = [
-    Option<"cpu", "cpu", "std::string", "\"host\"", "The processor to plan for">,
-    Option<"threads", "threads", "int", "0",
-           "The cores to plan for; by default those of this process">,
+  let options = machineOptions # [
     Option<"winograd", "winograd", "bool", "true", "Allow Winograd tiles">,
     Option<"strict", "strict", "bool", "false",
            "Allow only the schoolbook product and direct convolution">,

@@ -1,5 +1,5 @@
 #include "lib/Pipeline.h"
-#include "lib/Conversion/Stages.h"
+#include "lib/Conversion/Signature.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -30,6 +30,8 @@ static LogicalResult lowerToLinalg(ModuleOp module,
   PassManager passes(module.getContext());
   passes.addPass(createSpecialize(options.model));
   passes.addPass(createCSEPass());
+  passes.addPass(
+      createSliceBatch({options.schemes.cpu, options.schemes.threads}));
   if (options.foldBatchNorm)
     passes.addPass(createFoldBatchNorm());
   if (options.diagonalize && !options.schemes.strict)
@@ -40,19 +42,21 @@ static LogicalResult lowerToLinalg(ModuleOp module,
 }
 
 /// Whether the options ask for nothing but what a linalg function already has.
-static bool agrees(func::FuncOp function, const CompileOptions &options) {
-  auto signature = function->getAttrOfType<DictionaryAttr>(signatureAttr);
-  bool hasAlgebra = options.model.algebra.empty(), hasBatch = true;
-  signature.walk([&](DictionaryAttr tensor) {
-    auto algebra = tensor.getAs<StringAttr>("algebra");
-    hasAlgebra |= algebra && algebra == options.model.algebra;
-  });
-  for (auto [input, argument] : llvm::zip(
-           signature.getAs<ArrayAttr>("inputs").getAsRange<DictionaryAttr>(),
-           function.getArguments()))
-    if (options.model.batch && input.getAs<BoolAttr>("batched").getValue())
-      hasBatch = shapeOf(argument)[0] == options.model.batch;
-  return hasAlgebra && hasBatch && !options.schemes.strict;
+static bool agrees(const Signature &signature, const CompileOptions &options) {
+  bool hasAlgebra = true, allReal = true;
+  for (const Signature::Tensor &tensor : llvm::concat<const Signature::Tensor>(
+           signature.inputs, signature.parameters, signature.outputs)) {
+    allReal &= tensor.algebra == Algebra::Real;
+    hasAlgebra &= tensor.algebra == Algebra::Real ||
+                  nameOf(tensor.algebra) == options.model.algebra;
+  }
+  const ChooseSchemesOptions &schemes = options.schemes;
+  return (options.model.algebra.empty() ||
+          (allReal ? options.model.algebra == "real" : hasAlgebra)) &&
+         (!options.model.batch || !signature.batch() ||
+          options.model.batch == signature.batch()) &&
+         !schemes.strict && schemes.winograd && schemes.maxPackedMB < 0 &&
+         options.foldBatchNorm && options.diagonalize;
 }
 
 FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
@@ -70,18 +74,20 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
     return emitError(loc,
                      "the file needs one hc.model or one func.func, and has ")
            << count;
-  if (functions().empty() || !(*functions().begin())->hasAttr(signatureAttr)) {
-    if (failed(lowerToLinalg(module, options)))
-      return failure();
-  } else if (!agrees(*functions().begin(), options)) {
+  bool isLinalg = llvm::any_of(functions(), Signature::isOn);
+  if (!isLinalg && failed(lowerToLinalg(module, options)))
+    return failure();
+  func::FuncOp function = *functions().begin();
+  FailureOr<Signature> signature = Signature::of(function);
+  if (failed(signature))
+    return failure();
+  if (isLinalg && !agrees(*signature, options))
     return emitError(loc,
                      "linalg has its algebra, batch and schemes fixed; give "
                      "those options to hc-opt before --convert-hc-to-linalg");
-  }
-
-  func::FuncOp function = *functions().begin();
   Program program;
-  if (failed(buildProgram(function, *cpu, program, options.explanation)))
+  if (failed(buildProgram(function, *signature, *cpu, program,
+                          options.explanation)))
     return failure();
   if (options.emit == Emit::Vector) {
     std::string text;
@@ -90,9 +96,10 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
       stream << *kernel << '\n';
     return text;
   }
-  return compileProgram(
-      loc, program, writeManifest(function, program, cpu->arch, cpu->features),
-      *cpu, options.emit);
+  return compileProgram(loc, program,
+                        writeManifest(function.getName(), *signature, program,
+                                      cpu->arch, cpu->features),
+                        *cpu, options.emit);
 }
 
 } // namespace hc

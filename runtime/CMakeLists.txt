@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(ZLIB REQUIRED)
-find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
+find_package(Threads REQUIRED)
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -18,7 +18,7 @@ add_library(hc_runtime_core STATIC
   core/ThreadPool.cpp core/Weights.cpp)
 target_link_libraries(hc_runtime_core
   PUBLIC hc_files
-  PRIVATE nlohmann_json::nlohmann_json ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(hc_runtime SHARED core/Api.cpp)
 target_include_directories(hc_runtime PUBLIC include)

@@ -4,7 +4,7 @@ add_subdirectory(runtime)
 
 if(HC_COMPILER)
   add_executable(hc-unit-tests
-    Algebra/LinearProgramTest.cpp Algebra/SchemeTest.cpp)
+    Algebra/LinearProgramTest.cpp Algebra/SchemeTest.cpp Schedule/AxisTest.cpp)
   target_link_libraries(hc-unit-tests PRIVATE hc_algebra GTest::gtest_main)
   add_test(NAME unit COMMAND hc-unit-tests)
 

@@ -21,6 +21,12 @@ Matrix readMatrix(ValueRange parts) {
   return matrix;
 }
 
+bool startsFromNothing(Value tensor) {
+  auto fill = tensor.getDefiningOp<linalg::FillOp>();
+  return fill ? matchPattern(fill.value(), m_AnyZeroFloat())
+              : bool(tensor.getDefiningOp<tensor::EmptyOp>());
+}
+
 /// Walks from results to operands, collecting the ops that it passes.
 struct Walker {
   SmallVector<Operation *> &ops;
@@ -28,7 +34,8 @@ struct Walker {
 
   linalg::GenericOp take(StringRef stage) {
     auto op = value.getDefiningOp<linalg::GenericOp>();
-    if (stageOf(op) != stage)
+    if (stageOf(op) != stage ||
+        !llvm::all_of(op.getOutputs(), startsFromNothing))
       return {};
     ops.push_back(op);
     value = op.getOperand(0);

@@ -9,13 +9,23 @@ namespace hc {
 namespace {
 
 /// Reductions of no more terms become straight code.
-constexpr int64_t maxUnrolledTerms = 9;
+constexpr int64_t maxUnrolledTerms = 8;
 
 Index dot(const Indices &index, ArrayRef<int64_t> strides) {
   Index sum;
   for (auto [i, stride] : llvm::zip(index, strides))
     sum = sum + i * stride;
   return sum;
+}
+
+/// The loops of `op` at which it writes `index`, with its reductions at 0.
+Indices pointOf(linalg::GenericOp op, const Indices &index) {
+  Indices point(op.getNumLoops());
+  AffineMap map = op.getIndexingMapsArray().back();
+  for (auto [expr, i] : llvm::zip(map.getResults(), index))
+    if (auto loop = dyn_cast<AffineDimExpr>(expr))
+      point[loop.getPosition()] = i;
+  return point;
 }
 
 /// Whether two tensors can be evaluated together.
@@ -47,7 +57,7 @@ void Evaluator::bind(ValueRange tensors, const Indices &index,
 
 Index Evaluator::address(Value tensor, const Indices &index) const {
   const Placement &place = program.placements.at(tensor);
-  return dot(index, place.strides) + place.offset;
+  return dot(index, place.strides).recombined() + place.offset;
 }
 
 void Evaluator::storeRoot(const Indices &index) {
@@ -118,44 +128,55 @@ Value Evaluator::evaluateConstant(Value tensor, DenseElementsAttr data,
 
 Values Evaluator::evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
                                   const Indices &index) {
-  Indices point(op.getNumLoops());
-  for (auto [expr, i] :
-       llvm::zip(op.getIndexingMapsArray().back().getResults(), index))
-    if (auto loop = dyn_cast<AffineDimExpr>(expr))
-      point[loop.getPosition()] = i;
+  if (op.payloadUsesValueFromOperand(op.getDpsInitOperand(0))) {
+    reduceTogether(op, index);
+    return evaluate(tensors, index);
+  }
   auto wanted = llvm::map_to_vector(tensors, [](Value tensor) {
     return cast<OpResult>(tensor).getResultNumber();
   });
-  SmallVector<unsigned> loops;
-  op.getReductionDims(loops);
-  if (loops.empty() && !op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)))
-    return evaluatePoint(op, point, wanted, {});
-
-  int64_t terms = 1;
-  for (unsigned loop : loops)
-    terms *= op.getStaticLoopRanges()[loop];
-  Values sums =
-      reduce(op, point, loops, terms, evaluate(op.getOutputs(), index));
-  bind(op.getResults(), index, sums);
-  return llvm::to_vector_of<Value>(
-      llvm::map_range(wanted, [&](unsigned i) { return sums[i]; }));
+  return evaluatePoint(op, pointOf(op, index), wanted, {});
 }
 
-Values Evaluator::reduce(linalg::GenericOp op, Indices &point,
-                         ArrayRef<unsigned> loops, int64_t terms,
-                         ValueRange sums) {
-  if (loops.empty())
-    return evaluatePoint(op, point,
-                         llvm::to_vector(llvm::seq(op.getNumResults())), sums);
-  int64_t size = op.getStaticLoopRanges()[loops[0]];
-  auto step = [&](const Index &i, ValueRange partial) {
-    point[loops[0]] = i;
-    return reduce(op, point, loops.drop_front(), terms / size, partial);
+void Evaluator::reduceTogether(linalg::GenericOp op,
+                               ArrayRef<Indices> indices) {
+  SmallVector<unsigned> loops;
+  op.getReductionDims(loops);
+  std::vector<Indices> points;
+  Values sums;
+  for (const Indices &index : indices) {
+    points.push_back(pointOf(op, index));
+    sums.append(evaluate(op.getOutputs(), index));
+  }
+  sums = reduce(op, points, loops, sums);
+  for (auto [i, index] : llvm::enumerate(indices))
+    bind(op.getResults(), index,
+         ArrayRef(sums).drop_front(i * op.getNumResults()));
+}
+
+Values Evaluator::reduce(linalg::GenericOp op, MutableArrayRef<Indices> points,
+                         ArrayRef<unsigned> loops, ValueRange sums) {
+  Values partial;
+  if (loops.empty()) {
+    auto all = llvm::to_vector(llvm::seq(op.getNumResults()));
+    for (const Indices &point : points)
+      partial.append(
+          evaluatePoint(op, point, all, sums.drop_front(partial.size())));
+    return partial;
+  }
+  auto step = [&](const Index &i, ValueRange given) {
+    for (Indices &point : points)
+      point[loops[0]] = i;
+    return reduce(op, points, loops.drop_front(), given);
   };
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  int64_t terms = 1;
+  for (unsigned loop : loops)
+    terms *= sizes[loop];
   if (terms > maxUnrolledTerms)
-    return builder.loop(0, size, 1, sums, step);
-  Values partial = sums;
-  for (int64_t i = 0; i < size; ++i)
+    return builder.loop(0, sizes[loops[0]], 1, sums, step);
+  partial = sums;
+  for (int64_t i = 0; i < sizes[loops[0]]; ++i)
     partial = step(i, partial);
   return partial;
 }

@@ -26,6 +26,10 @@ public:
   /// Declares elements that the caller has computed.
   void bind(ValueRange tensors, const Indices &index, ValueRange values);
 
+  /// Runs a reduction for several indices in one nest of loops, and binds its
+  /// results.
+  void reduceTogether(linalg::GenericOp op, ArrayRef<Indices> indices);
+
   /// Evaluates the root's results and stores them.
   void storeRoot(const Indices &index);
   Index address(Value tensor, const Indices &index) const;
@@ -56,8 +60,8 @@ private:
                          const Indices &index);
   Values evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
                          const Indices &index);
-  Values reduce(linalg::GenericOp op, Indices &point, ArrayRef<unsigned> loops,
-                int64_t terms, ValueRange sums);
+  Values reduce(linalg::GenericOp op, MutableArrayRef<Indices> points,
+                ArrayRef<unsigned> loops, ValueRange sums);
   Values evaluatePoint(linalg::GenericOp op, const Indices &point,
                        ArrayRef<unsigned> wanted, ValueRange sums);
   Values evaluateMapped(ValueRange tensors, AffineMap map,

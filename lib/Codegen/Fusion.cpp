@@ -62,9 +62,8 @@ Reach reachOf(OpOperand &operand) {
 
 class Grouper {
 public:
-  explicit Grouper(func::FuncOp function) : body(function.front()) {
-    auto signature = function->getAttrOfType<DictionaryAttr>(signatureAttr);
-    size_t inputs = signature.getAs<ArrayAttr>("inputs").size();
+  Grouper(func::FuncOp function, size_t inputs) : body(function.front()) {
+
     perCall.insert_range(body.getArguments().take_front(inputs));
     for (Operation &op : body)
       if (llvm::any_of(op.getOperands(),
@@ -126,8 +125,10 @@ private:
     }
     if (!oneKernel || repeats || merged.reach == Reach::Repeated)
       return std::nullopt;
-    if (stageOf(op) == stage::finish &&
-        (merged.reach != Reach::InStep || merged.group->layer))
+    // A kernel is built around at most one layer or window.
+    if (llvm::is_contained({stage::finish, stage::window}, stageOf(op)) &&
+        (merged.reach != Reach::InStep || merged.group->layer ||
+         merged.group->window))
       return std::nullopt;
     return SmallVector{merged};
   }
@@ -186,6 +187,8 @@ private:
                         ShapedType::getNumElements(shape.drop_front(2)) > 1;
       own = {{&group, transposes ? Reach::Once : Reach::InStep, group.atLoad}};
     }
+    if (stageOf(op) == stage::window)
+      own->front().group->window = generic;
     for (OpOperand &operand : op->getOpOperands())
       if (isa<RankedTensorType>(operand.get().getType()))
         for (const Use &use : *own)
@@ -203,8 +206,8 @@ private:
 
 } // namespace
 
-FailureOr<std::vector<Group>> formGroups(func::FuncOp function) {
-  return Grouper(function).run();
+FailureOr<std::vector<Group>> formGroups(func::FuncOp function, size_t inputs) {
+  return Grouper(function, inputs).run();
 }
 
 } // namespace hc

@@ -20,18 +20,26 @@ struct Group {
   /// It runs at load, and a group that runs at each call reads it.
   bool persists = false;
   bool feedsWindow = false;
+  /// A pool or depthwise layer whose results go straight into the root.
+  linalg::GenericOp window;
 };
 
-/// The groups of a function that convert-hc-to-linalg made, in order.
-FailureOr<std::vector<Group>> formGroups(func::FuncOp function);
+/// The groups of a function that convert-hc-to-linalg made, in order. Its first
+/// `inputs` arguments change from call to call.
+FailureOr<std::vector<Group>> formGroups(func::FuncOp function, size_t inputs);
 
 /// Places the function's arguments and the results of each root.
-void placeTensors(func::FuncOp function, ArrayRef<Group> groups,
+void placeTensors(func::FuncOp function, size_t inputs, ArrayRef<Group> groups,
                   int64_t vectorBytes, Program &program);
 
 /// The axis along which the results of `op` are cheapest to compute, because
 /// its operands are contiguous there.
 std::optional<size_t> cheapestAxis(Operation *op, const Program &program);
+
+/// Whether stepping `fast` past its end is the same, in every tensor that the
+/// kernel of `root` reads or writes, as stepping `slow`.
+bool areOneAxis(Operation *root, size_t slow, size_t fast,
+                const Program &program);
 
 } // namespace hc
 

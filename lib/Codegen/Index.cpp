@@ -23,6 +23,23 @@ int64_t Index::least() const {
 
 int64_t Index::most() const { return -(*this * -1).least(); }
 
+size_t Index::depth() const {
+  return terms.empty() ? 0 : terms.back().atom->depth;
+}
+
+Index Index::recombined() const {
+  Index best = *this, next = *this;
+  while (true) {
+    auto *alias = llvm::find_if(
+        next.terms, [](Term term) { return term.atom->divisor == 1; });
+    if (alias == next.terms.end())
+      return best;
+    next = next + (alias->atom->source - Index(alias->atom)) * alias->factor;
+    if (next.terms.size() < best.terms.size())
+      best = next;
+  }
+}
+
 Index Index::operator+(const Index &other) const {
   Index sum = *this;
   sum.constant += other.constant;

@@ -13,12 +13,7 @@
 
 namespace hc {
 
-struct Atom {
-  mlir::Value value;
-  int64_t least, most;
-  /// The depth of the scope that defines it, and its order of creation.
-  size_t depth, id;
-};
+struct Atom;
 
 struct Index {
   struct Term {
@@ -41,7 +36,11 @@ struct Index {
   /// Bounds for lane 0.
   int64_t least() const;
   int64_t most() const;
-  size_t depth() const { return terms.empty() ? 0 : terms.back().atom->depth; }
+  size_t depth() const;
+
+  /// The same value in the fewest atoms. This undoes the division of a row's
+  /// number into coordinates where an address multiplies them together again.
+  Index recombined() const;
 
   Index operator+(const Index &other) const;
   Index operator-(const Index &other) const { return *this + other * -1; }
@@ -49,6 +48,16 @@ struct Index {
 
   /// Appends numbers that identify this index.
   void appendKey(llvm::SmallVectorImpl<int64_t> &key) const;
+};
+
+struct Atom {
+  mlir::Value value;
+  int64_t least, most;
+  /// The depth of the scope that defines it, and its order of creation.
+  size_t depth, id;
+  /// If there is a divisor, the atom is the floor of `source` over it.
+  Index source;
+  int64_t divisor = 0;
 };
 
 using Indices = llvm::SmallVector<Index, 6>;

@@ -94,6 +94,10 @@ Index KernelBuilder::derive(char kind, ArrayRef<Index> operands, int64_t least,
     Value value = build(llvm::map_to_vector(
         operands, [&](const Index &operand) { return materialize(operand); }));
     atom = newAtom(value, least, most, depth).terms[0].atom;
+    if (kind == '/' || kind == '=') {
+      atoms.back().source = operands[0];
+      atoms.back().divisor = kind == '/' ? operands[1].constant : 1;
+    }
   }
   return Index(atom);
 }
@@ -115,6 +119,13 @@ static std::pair<Index, Index> peel(const Index &index, int64_t divisor) {
 
 Index KernelBuilder::divide(const Index &index, int64_t divisor) {
   auto [quotient, rest] = peel(index, divisor);
+  if (rest.most() < divisor)
+    return quotient;
+  // One form for (x / a) / b and x / (a * b) lets their terms cancel.
+  const Atom *only = rest.terms[0].atom;
+  if (rest.terms.size() == 1 && !rest.constant && rest.terms[0].factor == 1 &&
+      only->divisor > 1)
+    return quotient + divide(only->source, only->divisor * divisor);
   return quotient + derive('/', {rest, divisor}, 0, rest.most() / divisor,
                            [&](ValueRange v) -> Value {
                              return arith::DivUIOp::create(*this, v[0], v[1]);

@@ -5,7 +5,7 @@
 
 #include "lib/Codegen/Evaluator.h"
 #include "lib/Codegen/Fusion.h"
-#include "lib/Conversion/Stages.h"
+
 #include "lib/Schedule/Axis.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -110,10 +110,41 @@ std::optional<size_t> cheapestAxis(Operation *op, const Program &program) {
   return axisMoving(from.getResult(*axis), to, shape);
 }
 
-void placeTensors(func::FuncOp function, ArrayRef<Group> groups,
+bool areOneAxis(Operation *root, size_t slow, size_t fast,
+                const Program &program) {
+  using Task = std::tuple<Value, size_t, size_t>;
+  llvm::SetVector<Task> tasks;
+  tasks.insert({root->getResult(0), slow, fast});
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    auto [tensor, outer, inner] = tasks[i];
+    if (auto place = program.placements.find(tensor);
+        place != program.placements.end()) {
+      if (place->second.strides[outer] !=
+          place->second.strides[inner] * shapeOf(tensor)[inner])
+        return false;
+      if (i)
+        continue;
+    }
+    auto op = tensor.getDefiningOp<linalg::GenericOp>();
+    if (!op || !op.getIndexingMapsArray().back().isIdentity())
+      return false;
+    for (auto [input, map] :
+         llvm::zip(op.getInputs(), op.getIndexingMapsArray())) {
+      if (!map.isFunctionOfDim(outer) && !map.isFunctionOfDim(inner))
+        continue;
+      auto a = map.getResultPosition(getAffineDimExpr(outer, op.getContext()));
+      auto b = map.getResultPosition(getAffineDimExpr(inner, op.getContext()));
+      if (!a || !b)
+        return false;
+      tasks.insert({input, *a, *b});
+    }
+  }
+  return true;
+}
+
+void placeTensors(func::FuncOp function, size_t inputs, ArrayRef<Group> groups,
                   int64_t vectorBytes, Program &program) {
-  auto signature = function->getAttrOfType<DictionaryAttr>(signatureAttr);
-  size_t inputs = signature.getAs<ArrayAttr>("inputs").size();
+
   for (auto [i, argument] : llvm::enumerate(function.getArguments()))
     placeWhole(argument, i < inputs ? Space::Input : Space::Parameter,
                i < inputs ? i : i - inputs, program);

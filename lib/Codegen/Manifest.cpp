@@ -1,5 +1,4 @@
 #include "lib/Codegen/Program.h"
-#include "lib/Conversion/Stages.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -22,28 +21,26 @@ Object describeInit(StringRef init, ArrayRef<int64_t> shape, int parts) {
   return Object{{"uniform", std::sqrt(6.0 / double(fanIn * parts))}};
 }
 
-Array describeTensors(ArrayAttr marks, TypeRange types) {
-  Array tensors;
-  for (auto [mark, given] :
-       llvm::zip(marks.getAsRange<DictionaryAttr>(), types)) {
-    auto type = cast<RankedTensorType>(given);
-    StringRef algebra = mark.getAs<StringAttr>("algebra");
-    int parts = algebra == "real" ? 1 : 2;
-    ArrayRef<int64_t> shape = type.getShape().drop_back(parts - 1);
-    Type scalar = type.getElementType();
+Array describeTensors(ArrayRef<Signature::Tensor> tensors, int64_t slices) {
+  Array list;
+  for (const Signature::Tensor &tensor : tensors) {
+    int parts = partsOf(tensor.algebra);
+    Ints shape(tensor.type.getShape().drop_back(parts - 1));
+    if (tensor.batched)
+      shape[0] *= slices;
+    Type scalar = tensor.type.getElementType();
     std::string dtype = (isa<FloatType>(scalar) ? "f" : "i") +
                         std::to_string(scalar.getIntOrFloatBitWidth());
-    Object tensor{{"name", text(mark.getAs<StringAttr>("name"))},
+    Object fields{{"name", text(tensor.name)},
                   {"dtype", scalar.isInteger(1) ? "bool" : dtype},
-                  {"algebra", algebra},
+                  {"algebra", StringRef(nameOf(tensor.algebra))},
                   {"shape", Array(shape)},
-                  {"batched", mark.get("batched") ==
-                                  BoolAttr::get(type.getContext(), true)}};
-    if (auto init = mark.getAs<StringAttr>("init"))
-      tensor["init"] = describeInit(init, shape, parts);
-    tensors.push_back(std::move(tensor));
+                  {"batched", tensor.batched}};
+    if (!tensor.init.empty())
+      fields["init"] = describeInit(tensor.init, shape, parts);
+    list.push_back(std::move(fields));
   }
-  return tensors;
+  return list;
 }
 
 Object describeEntry(const Entry &entry, Array inputs = {},
@@ -59,39 +56,28 @@ Object describeEntry(const Entry &entry, Array inputs = {},
                               {"units", launch.units},
                               {"grain", launch.grain},
                               {"layer", text(launch.layer)},
-                              {"flops", launch.flops},
+                              {"flops", launch.flops * double(entry.slices)},
                               {"args", std::move(args)}});
   }
-  return Object{{"inputs", std::move(inputs)},
-                {"outputs", std::move(outputs)},
-                {"arena_bytes", entry.arenaBytes},
-                {"scratch_bytes", entry.scratchBytes},
-                {"launches", std::move(launches)}};
+  return Object{
+      {"inputs", std::move(inputs)},     {"outputs", std::move(outputs)},
+      {"arena_bytes", entry.arenaBytes}, {"scratch_bytes", entry.scratchBytes},
+      {"slices", entry.slices},          {"launches", std::move(launches)}};
 }
 
 } // namespace
 
-std::string writeManifest(func::FuncOp function, const Program &program,
-                          StringRef arch, ArrayRef<StringRef> features) {
-  auto signature = function->getAttrOfType<DictionaryAttr>(signatureAttr);
-  ArrayRef<Type> arguments = function.getArgumentTypes();
-  Array inputs =
-      describeTensors(signature.getAs<ArrayAttr>("inputs"), arguments);
-  Array parameters = describeTensors(signature.getAs<ArrayAttr>("parameters"),
-                                     arguments.drop_front(inputs.size()));
-  Array outputs = describeTensors(signature.getAs<ArrayAttr>("outputs"),
-                                  function.getResultTypes());
-  llvm::json::Value batch = 1;
-  for (const llvm::json::Value &input : inputs)
-    if (*input.getAsObject()->getBoolean("batched"))
-      batch = input.getAsObject()->getArray("shape")->front();
-
+std::string writeManifest(StringRef name, const Signature &signature,
+                          const Program &program, StringRef arch,
+                          ArrayRef<StringRef> features) {
+  Array inputs = describeTensors(signature.inputs, signature.slices);
+  Array outputs = describeTensors(signature.outputs, signature.slices);
   Object manifest{
-      {"name", text(function.getName())},
+      {"name", text(name)},
       {"cpu", Object{{"arch", arch}, {"features", Array(features)}}},
-      {"batch", batch},
-      {"unsplittable", text(signature.getAs<StringAttr>("unsplittable"))},
-      {"parameters", std::move(parameters)},
+      {"batch", std::max<int64_t>(signature.batch(), 1)},
+      {"unsplittable", text(signature.unsplittable)},
+      {"parameters", describeTensors(signature.parameters, 1)},
       {"packed_bytes", program.packedBytes},
       {"entries",
        Object{{"prepare", describeEntry(program.prepare)},

@@ -4,9 +4,7 @@
 #ifndef HC_CODEGEN_PROGRAM_H
 #define HC_CODEGEN_PROGRAM_H
 
-#include "dialect/Dialect.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "lib/Conversion/Signature.h"
 
 #include <deque>
 
@@ -42,7 +40,7 @@ struct Launch {
 
 struct Entry {
   std::vector<Launch> launches;
-  int64_t arenaBytes = 0, scratchBytes = 0;
+  int64_t arenaBytes = 0, scratchBytes = 0, slices = 1;
 };
 
 class Program {
@@ -67,8 +65,9 @@ private:
 };
 
 /// The JSON that runtime/include/hc/abi.h specifies.
-std::string writeManifest(func::FuncOp function, const Program &program,
-                          StringRef arch, ArrayRef<StringRef> features);
+std::string writeManifest(StringRef name, const Signature &signature,
+                          const Program &program, StringRef arch,
+                          ArrayRef<StringRef> features);
 
 } // namespace hc
 

@@ -10,14 +10,6 @@
 
 namespace hc {
 
-struct BatchUse {
-  /// Why samples cannot be fed through one batch after another, if they cannot.
-  std::string unsplittable;
-  /// For each result, whether its first axis counts samples.
-  SmallVector<bool> batchedResults;
-};
-BatchUse analyzeBatch(func::FuncOp graph);
-
 /// Rewrites dense layers and batch norms with the other ops.
 void decompose(func::FuncOp graph);
 

@@ -1,8 +1,10 @@
 // Drives the conversion of a graph, and builds its signature.
 
 #include "lib/Conversion/Conversion.h"
+#include "lib/Conversion/Signature.h"
 #include "lib/Conversion/Stages.h"
 #include "lib/Passes.h"
+#include "lib/Transforms/BatchAxis.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -46,6 +48,12 @@ public:
 
   LogicalResult run() {
     BatchUse batch = analyzeBatch(graph);
+    signature.unsplittable = batch.unsplittable;
+    ValueRange results = graph.front().getTerminator()->getOperands();
+    for (auto [i, result] : llvm::enumerate(results))
+      signature.outputs.push_back(
+          {"output" + (results.size() > 1 ? std::to_string(i) : ""),
+           Element::of(result).algebra, batch.axes.contains(result)});
     decompose(graph);
     auto body = std::make_unique<Block>();
     builder.setInsertionPointToEnd(body.get());
@@ -54,18 +62,15 @@ public:
     for (GraphOp op : graph.getOps<GraphOp>())
       if (failed(convert(op)))
         return failure();
-    addResults(batch);
+    addResults();
 
     graph.setType(builder.getFunctionType(body->getArgumentTypes(),
                                           body->back().getOperandTypes()));
     graph.removeArgAttrsAttr();
-    graph->setAttr(
-        signatureAttr,
-        builder.getDictionaryAttr(
-            {{"inputs", builder.getArrayAttr(inputs)},
-             {"parameters", builder.getArrayAttr(parameters)},
-             {"outputs", builder.getArrayAttr(outputs)},
-             {"unsplittable", builder.getStringAttr(batch.unsplittable)}}));
+    if (auto slices =
+            dyn_cast_if_present<IntegerAttr>(graph->removeAttr(slicesAttr)))
+      signature.slices = slices.getInt();
+    signature.attachTo(graph);
     graph.getBody().dropAllReferences();
     graph.getBody().getBlocks().clear();
     graph.getBody().push_back(body.release());
@@ -77,14 +82,6 @@ public:
   }
 
 private:
-  Attribute describe(Value value, const Twine &name, NamedAttribute extra) {
-    StringRef algebra = nameOf(Element::of(value).algebra);
-    return builder.getDictionaryAttr(
-        {{"name", builder.getStringAttr(name)},
-         {"algebra", builder.getStringAttr(algebra)},
-         extra});
-  }
-
   /// Names the generics made since `last`.
   void nameOps(Operation *last, const Twine &name) {
     Block *block = builder.getBlock();
@@ -116,10 +113,8 @@ private:
     unsigned i = input.getArgNumber();
     auto given = graph.getArgAttrOfType<StringAttr>(i, inputNameAttr);
     std::string name = given ? given.str() : "input" + std::to_string(i);
-    bool batched =
-        graph.getArgAttr(i, inputBatchAttr) && !shapeOf(input).empty();
-    inputs.push_back(
-        describe(input, name, {"batched", builder.getBoolAttr(batched)}));
+    signature.inputs.push_back({name, Element::of(input).algebra,
+                                bool(graph.getArgAttr(i, inputBatchAttr))});
     addArgument(input, name);
   }
 
@@ -127,8 +122,10 @@ private:
     auto [entry, isNew] = parametersByName.try_emplace(op.getName(), op);
     ParamOp first = entry->second;
     if (isNew) {
-      Attribute init = op.getInitAttr() ?: builder.getStringAttr("he");
-      parameters.push_back(describe(op, op.getName(), {"init", init}));
+      auto init = dyn_cast_if_present<StringAttr>(op.getInitAttr());
+      signature.parameters.push_back({op.getName().str(),
+                                      Element::of(op).algebra, false,
+                                      init ? init.str() : "he"});
       addArgument(op, op.getName());
     } else if (typeOf(first) == typeOf(op)) {
       planes[op] = planes.lookup(first);
@@ -176,20 +173,15 @@ private:
         [](ArrayRef<Scalar> v) { return Scalars{v[2].select(v[0], v[1])}; })[0];
   }
 
-  void addResults(const BatchUse &batch) {
+  void addResults() {
     Operation *terminator = graph.front().getTerminator();
     builder.setLoc(terminator->getLoc());
     SmallVector<Value> results;
-    for (auto [i, value] : llvm::enumerate(terminator->getOperands())) {
-      std::string name = "output";
-      if (terminator->getNumOperands() > 1)
-        name += std::to_string(i);
-      outputs.push_back(
-          describe(value, name,
-                   {"batched", builder.getBoolAttr(batch.batchedResults[i])}));
+    for (auto [output, value] :
+         llvm::zip(signature.outputs, terminator->getOperands())) {
       Operation *last = lastOp();
       results.push_back(interleave(value));
-      nameOps(last, name);
+      nameOps(last, output.name);
     }
     func::ReturnOp::create(builder, results);
   }
@@ -198,22 +190,8 @@ private:
   LinalgBuilder builder;
   DenseMap<Value, Planes> planes;
   llvm::StringMap<ParamOp> parametersByName;
-  SmallVector<Attribute> inputs, parameters, outputs;
+  Signature signature;
 };
-
-LogicalResult checkIsGraph(func::FuncOp function) {
-  if (!function.getBody().hasOneBlock())
-    return emitError(function.getLoc(), "a graph needs a body of one block");
-  for (Type type : function.getArgumentTypes())
-    if (!isa<RankedTensorType>(type) || !isGraphType(type))
-      return emitError(function.getLoc(), "a graph cannot take ") << type;
-  for (Operation &op : function.getOps())
-    if (!isa<GraphOp, func::ReturnOp>(op))
-      return op.emitOpError("cannot be part of a graph");
-  if (!function.getNumResults())
-    return emitError(function.getLoc(), "the model returns nothing");
-  return success();
-}
 
 struct ConvertHCToLinalgPass
     : impl::ConvertHCToLinalgBase<ConvertHCToLinalgPass> {
@@ -221,7 +199,7 @@ struct ConvertHCToLinalgPass
     if (failed(ensureGraph(getOperation())))
       return signalPassFailure();
     for (auto function : getOperation().getOps<func::FuncOp>())
-      if (!function->hasAttr(signatureAttr) &&
+      if (!Signature::isOn(function) &&
           (failed(checkIsGraph(function)) ||
            failed(GraphConverter(function).run())))
         return signalPassFailure();

@@ -28,8 +28,6 @@ inline constexpr llvm::StringLiteral stageAttr = "stage";
 inline constexpr llvm::StringLiteral layerAttr = "layer";
 /// On `products`, the scheme in words.
 inline constexpr llvm::StringLiteral schemeAttr = "scheme";
-/// On a function: the names and algebras of its arguments and results.
-inline constexpr llvm::StringLiteral signatureAttr = "signature";
 
 namespace stage {
 /// Reads its inputs through a sliding window. Pools have this mark too.

@@ -1,4 +1,4 @@
-// The cost model: how to block a layer's products, and how long they then take.
+// How a layer's products are cut into register tiles, blocks and threads' shares.
 
 #ifndef HC_SCHEDULE_BLOCKING_H
 #define HC_SCHEDULE_BLOCKING_H
@@ -50,6 +50,8 @@ struct Blocking {
   /// Threads divide the columns, and so the weights, and share data that an
   /// earlier launch staged. Otherwise they divide the rows.
   bool byColumns;
+  /// The products fetch the next panel of weights while they work on one.
+  bool prefetch;
 
   int64_t rowTiles, vectors, panels;
   int64_t weightBytes;

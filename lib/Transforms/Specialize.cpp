@@ -1,6 +1,7 @@
 // Fixes the algebra and the batch size, and infers the types that follow.
 
 #include "dialect/Options.h"
+#include "lib/Conversion/Signature.h"
 #include "lib/Passes.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
@@ -130,6 +131,7 @@ LogicalResult setAlgebra(ModuleOp module, StringRef name) {
 LogicalResult setBatch(func::FuncOp graph, int64_t batch) {
   // A model of fixed shape is a batch of one, or of its first size.
   bool found = batch == 1;
+  graph->removeAttr(slicesAttr);
   for (BlockArgument input : graph.getArguments()) {
     auto type = dyn_cast<RankedTensorType>(input.getType());
     if (!type || !type.getRank())
@@ -149,6 +151,10 @@ LogicalResult setBatch(func::FuncOp graph, int64_t batch) {
 }
 
 LogicalResult specialize(ModuleOp module, StringRef algebra, int64_t batch) {
+  if ((batch || !algebra.empty()) &&
+      llvm::any_of(module.getOps<func::FuncOp>(), Signature::isOn))
+    return emitError(module.getLoc(), "linalg has its algebra and batch fixed; "
+                                      "set them before --convert-hc-to-linalg");
   if (failed(expandCells(module)) ||
       (!algebra.empty() && failed(setAlgebra(module, algebra))))
     return failure();
@@ -189,6 +195,30 @@ struct SetAlgebraPass : impl::SetAlgebraBase<SetAlgebraPass> {
 };
 
 } // namespace
+
+LogicalResult checkIsGraph(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return emitError(function.getLoc(), "a graph needs a body of one block");
+  for (Type type : function.getArgumentTypes())
+    if (!isa<RankedTensorType>(type) || !isGraphType(type))
+      return emitError(function.getLoc(), "a graph cannot take ") << type;
+  for (Operation &op : function.getOps())
+    if (!isa<GraphOp, func::ReturnOp>(op))
+      return op.emitOpError("cannot be part of a graph");
+  std::optional<int64_t> batch;
+  for (BlockArgument input : function.getArguments()) {
+    if (!function.getArgAttr(input.getArgNumber(), inputBatchAttr))
+      continue;
+    if (shapeOf(input).empty() ||
+        shapeOf(input)[0] != batch.value_or(shapeOf(input)[0]))
+      return emitError(function.getLoc(),
+                       "inputs marked hc.batch need the same first size");
+    batch = shapeOf(input)[0];
+  }
+  if (!function.getNumResults())
+    return emitError(function.getLoc(), "the model returns nothing");
+  return success();
+}
 
 LogicalResult ensureGraph(ModuleOp module) {
   if (module.getOps<ModelOp>().empty() && module.getOps<CellOp>().empty())

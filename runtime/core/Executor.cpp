@@ -1,7 +1,6 @@
 #include "core/Executor.h"
 
 #include <algorithm>
-#include <sched.h>
 
 namespace hc::rt {
 
@@ -18,33 +17,20 @@ static int64_t chunkStart(int64_t chunk, int64_t chunks, int64_t units) {
 }
 
 static void waitUntil(const std::atomic<int64_t> &counter, int64_t value) {
-  // Some tens of microseconds. After that, the thread that we wait for may need
-  // this core.
-  int spinsLeft = 1024;
-  while (counter.load(std::memory_order_acquire) < value) {
-    if (spinsLeft == 0) {
-      sched_yield();
-      continue;
-    }
-    --spinsLeft;
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#else
-    asm volatile("yield");
-#endif
-  }
+  for (Backoff backoff; counter.load(std::memory_order_acquire) < value;)
+    backoff.wait();
 }
 
 Executor::Executor(const Entry &entry, ThreadPool &pool, std::byte *packed)
-    : cursors(pool.size()), pool(pool),
+    : cursors(pool.size()), entry(entry), pool(pool),
       // Prefetchers stop at a page's end, and so stay out of the next scratch.
       scratchStride(roundUp(entry.scratchBytes, 4096)), arena(entry.arenaBytes),
-      scratch(scratchStride * pool.size()), finishTimes(entry.launches.size()) {
-  int64_t firstChunk = 0;
+      scratch(scratchStride * pool.size()),
+      finishTimes(entry.launches.size() * pool.size()) {
   for (const Launch &launch : entry.launches) {
     int64_t chunks = countChunks(launch, pool.size());
-    steps.push_back({&launch, arguments.size(), firstChunk, chunks});
-    firstChunk += chunks;
+    steps.push_back({&launch, arguments.size(), chunksPerSlice, chunks});
+    chunksPerSlice += chunks;
     shared |= chunks > 1 && pool.size() > 1;
     for (Argument argument : launch.arguments) {
       void *&pointer = arguments.emplace_back();
@@ -63,65 +49,81 @@ void Executor::poison() const {
   scratch.poison();
 }
 
-void Executor::bind(const Bindings &bindings) {
+void Executor::bind(const Bindings &bindings, int64_t slice) {
   for (auto [place, argument] : lateArguments) {
     const void *const *buffers = bindings.parameters;
-    if (argument.space == Space::Input)
-      buffers = bindings.inputs;
-    else if (argument.space == Space::Output)
-      buffers = bindings.outputs;
+    size_t offset = 0;
+    if (argument.space != Space::Parameter) {
+      bool isInput = argument.space == Space::Input;
+      buffers = isInput ? bindings.inputs : bindings.outputs;
+      const hc_tensor_info &info =
+          (isInput ? entry.inputs : entry.outputs)[argument.position];
+      offset = info.batched ? info.bytes / entry.slices * slice : 0;
+    }
+    void *pointer = static_cast<std::byte *>(
+                        const_cast<void *>(buffers[argument.position])) +
+                    offset;
     // A needless store would take the line from the other cores.
-    if (arguments[place] != buffers[argument.position])
-      arguments[place] = const_cast<void *>(buffers[argument.position]);
+    if (arguments[place] != pointer)
+      arguments[place] = pointer;
   }
 }
 
 void Executor::run(const Bindings &bindings, double *launchSeconds) {
-  bind(bindings);
-  runStart = finished.value.load(std::memory_order_relaxed);
   timed = launchSeconds != nullptr;
-  Clock::time_point previous = timed ? Clock::now() : Clock::time_point();
-  if (shared)
-    pool.run([](void *self,
-                size_t slot) { static_cast<Executor *>(self)->work(slot); },
-             this);
-  else
-    work(0);
+  if (timed)
+    std::fill_n(launchSeconds, steps.size(), 0.0);
+  for (int64_t slice = 0; slice < entry.slices; ++slice) {
+    bind(bindings, slice);
+    Clock::time_point start = timed ? Clock::now() : Clock::time_point();
+    int64_t first = finished.value.load(std::memory_order_relaxed);
+    sliceStart.store(first, std::memory_order_release);
+    if (shared)
+      pool.invite(*this);
+    help(0);
+    waitUntil(finished.value, first + chunksPerSlice);
+    if (timed)
+      addTimes(start, launchSeconds);
+  }
+}
 
-  for (size_t i = 0; timed && i < steps.size(); ++i) {
-    // An empty launch has no time of its own.
-    Clock::time_point finish = std::max(previous, finishTimes[i]);
-    launchSeconds[i] = std::chrono::duration<double>(finish - previous).count();
+void Executor::addTimes(Clock::time_point previous,
+                        double *launchSeconds) const {
+  for (size_t i = 0; i < steps.size(); ++i) {
+    // A slot that had no part in the launch holds an earlier time.
+    Clock::time_point finish = previous;
+    for (size_t slot = 0; slot < cursors.size(); ++slot)
+      finish = std::max(finish, finishTimes[slot * steps.size() + i]);
+    launchSeconds[i] +=
+        std::chrono::duration<double>(finish - previous).count();
     previous = finish;
   }
 }
 
-void Executor::work(size_t slot) {
+void Executor::help(size_t slot) {
   size_t slots = cursors.size();
+  int64_t first = sliceStart.load(std::memory_order_acquire);
   for (size_t i = 0; i < steps.size(); ++i) {
-    int64_t begin = runStart + steps[i].firstChunk;
+    int64_t begin = first + steps[i].firstChunk;
     int64_t end = begin + steps[i].chunks;
     waitUntil(finished.value, begin);
     for (size_t turn = 0;
          turn < slots && finished.value.load(std::memory_order_relaxed) < end;
          ++turn) {
-      int64_t count = runShare(steps[i], (slot + turn) % slots, slot);
+      int64_t count = runShare(steps[i], begin, (slot + turn) % slots, slot);
       if (count == 0)
         continue;
-      // Read first, since the next launch may be over once this one is counted.
-      Clock::time_point now = timed ? Clock::now() : Clock::time_point();
-      int64_t before =
-          finished.value.fetch_add(count, std::memory_order_release);
-      if (timed && before + count == end)
-        finishTimes[i] = now;
+      if (timed)
+        finishTimes[slot * steps.size() + i] = Clock::now();
+      finished.value.fetch_add(count, std::memory_order_release);
     }
   }
 }
 
 /// Runs what nobody has taken of `owner`'s share, and returns how many chunks
 /// that was.
-int64_t Executor::runShare(const Step &step, size_t owner, size_t slot) {
-  int64_t base = runStart + step.firstChunk;
+int64_t Executor::runShare(const Step &step, int64_t base, size_t owner,
+                           size_t slot) {
   // Rounding up gives a lone chunk to slot 0, which is the caller's thread.
   auto shareStart = [&](size_t index) {
     size_t slots = cursors.size();

@@ -10,8 +10,8 @@
 // Each slot walks the list. It starts on "pool" once 4 chunks have finished,
 // runs its own share, whose data it most likely wrote itself, and then takes
 // what is left of the others'. It waits only for chunks that are running, never
-// for a thread, so slots that share a thread cannot deadlock. The
-// numbers only grow, so nothing is reset between launches or runs.
+// for a thread. The numbers only grow, so nothing is reset between launches or
+// runs, and a thread that comes late finds all of its run's chunks taken.
 #ifndef HC_CORE_EXECUTOR_H
 #define HC_CORE_EXECUTOR_H
 
@@ -30,9 +30,10 @@ struct Bindings {
   const void *const *parameters = nullptr;
 };
 
-class Executor {
+class Executor final : ThreadPool::Job {
 public:
   Executor(const Entry &entry, ThreadPool &pool, std::byte *packed);
+  ~Executor() { pool.dismiss(); }
 
   /// Fills the arena and the scratch with NaN.
   void poison() const;
@@ -46,7 +47,7 @@ private:
   struct Step {
     const Launch *launch;
     size_t firstArgument;
-    int64_t firstChunk; ///< Counted from the start of a run.
+    int64_t firstChunk; ///< Counted from the start of a slice.
     int64_t chunks;
   };
 
@@ -54,15 +55,17 @@ private:
     std::atomic<int64_t> value = 0;
   };
 
-  void bind(const Bindings &bindings);
-  void work(size_t slot);
-  int64_t runShare(const Step &step, size_t owner, size_t slot);
+  void bind(const Bindings &bindings, int64_t slice);
+  void help(size_t slot) override;
+  int64_t runShare(const Step &step, int64_t base, size_t owner, size_t slot);
+  void addTimes(Clock::time_point previous, double *launchSeconds) const;
 
   /// The chunks that have finished, in this run and all before it.
   Counter finished;
   /// For each slot, the chunk after the last that was taken from its shares.
   std::vector<Counter> cursors;
 
+  const Entry &entry;
   ThreadPool &pool;
   size_t scratchStride;
   Buffer arena;
@@ -71,9 +74,12 @@ private:
   std::vector<void *> arguments;
   /// The places in `arguments` that each run binds.
   std::vector<std::pair<size_t, Argument>> lateArguments;
+  /// For each slot and launch.
   std::vector<Clock::time_point> finishTimes;
-  int64_t runStart = 0; ///< The number of this run's first chunk.
-  bool shared = false;  ///< Whether any launch has work for a second thread.
+  int64_t chunksPerSlice = 0;
+  /// The number of this slice's first chunk.
+  std::atomic<int64_t> sliceStart = 0;
+  bool shared = false; ///< Whether any launch has work for a second thread.
   bool timed = false;
 };
 

@@ -112,6 +112,10 @@ private:
   Entry parseEntry(const json &source, Space lastSpace) const {
     Entry entry{.arenaBytes = parseSize(source, "arena_bytes"),
                 .scratchBytes = parseSize(source, "scratch_bytes")};
+    if (source.contains("slices"))
+      entry.slices = parseInteger(source.at("slices"), "slices", 1);
+    if (manifest.batch % entry.slices != 0)
+      fail(HC_INVALID_FILE, "the slices do not divide the batch");
     for (const json &tensor : source.at("inputs"))
       entry.inputs.push_back(parseTensor(tensor));
     for (const json &tensor : source.at("outputs"))

@@ -32,6 +32,7 @@ struct Entry {
   std::vector<hc_tensor_info> outputs;
   size_t arenaBytes = 0;
   size_t scratchBytes = 0;
+  int64_t slices = 1;
   std::vector<Launch> launches;
 };
 

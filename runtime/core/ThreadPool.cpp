@@ -4,51 +4,117 @@
 
 #include <algorithm>
 #include <array>
-#include <pthreadpool.h>
+#include <chrono>
 #include <sched.h>
 #include <unistd.h>
 
 namespace hc::rt {
+namespace {
 
-static size_t chooseSize(int threads) {
+/// A thread stays awake this long, so that calls in a loop find it ready.
+constexpr std::chrono::microseconds wakefulness{500};
+
+/// The kernel refuses a mask with fewer bits than its own, up to 8192.
+using CpuMask = std::array<cpu_set_t, 8>;
+
+CpuMask allowedCpus() {
+  CpuMask mask{};
+  sched_getaffinity(0, sizeof mask, mask.data());
+  return mask;
+}
+
+size_t chooseSize(int threads) {
   if (threads < 0 || threads > HC_MAX_THREADS)
     fail(HC_INVALID_CALL, "the number of threads is ", threads,
          ", but must be from 0 to ", HC_MAX_THREADS);
   if (threads > 0)
     return threads;
-  // The call refuses a mask with fewer bits than the kernel's, up to 8192.
-  std::array<cpu_set_t, 8> mask{};
-  sched_getaffinity(0, sizeof mask, mask.data());
+  CpuMask mask = allowedCpus();
   return std::clamp(CPU_COUNT_S(sizeof mask, mask.data()), 1, HC_MAX_THREADS);
+}
+
+/// Linux tends to wake a thread on the core of the one that woke it, and may
+/// leave the two there for many milliseconds. This fails, harmlessly, if the
+/// thread is allowed no other core.
+void leaveCpu(int cpu) {
+  CpuMask allowed = allowedCpus(), others = allowed;
+  CPU_CLR_S(cpu, sizeof others, others.data());
+  if (sched_setaffinity(0, sizeof others, others.data()) == 0)
+    sched_setaffinity(0, sizeof allowed, allowed.data());
+}
+
+} // namespace
+
+void Backoff::wait() {
+  if (spinsLeft == 0) {
+    sched_yield();
+    return;
+  }
+  --spinsLeft;
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
 }
 
 ThreadPool::ThreadPool(int threads)
     : slots(chooseSize(threads)), owner(getpid()),
-      pool(pthreadpool_create(slots)) {
-  if (!pool)
-    throw std::bad_alloc();
+      workers(std::make_unique<std::vector<std::thread>>()) {
+  try {
+    for (size_t slot = 1; slot < slots; ++slot)
+      workers->emplace_back(&ThreadPool::serve, this, slot);
+  } catch (const std::system_error &error) {
+    stop();
+    fail(HC_OUT_OF_MEMORY, "cannot start ", slots, " threads: ", error.what());
+  }
 }
 
-ThreadPool::~ThreadPool() { pthreadpool_destroy(usablePool()); }
+ThreadPool::~ThreadPool() { stop(); }
 
-pthreadpool *ThreadPool::usablePool() const {
-  return getpid() == owner ? pool : nullptr;
+void ThreadPool::stop() {
+  if (getpid() != owner) {
+    // Joining or destroying these threads would hang or abort.
+    std::ignore = workers.release();
+    return;
+  }
+  stopping = true;
+  ++invitations;
+  invitations.notify_all();
+  for (std::thread &worker : *workers)
+    worker.join();
 }
 
-void ThreadPool::run(Task task, void *context) {
-  currentTask = task;
-  currentContext = context;
-  handOvers.store(0, std::memory_order_release);
-  pthreadpool_parallelize_1d(
-      usablePool(),
-      [](void *argument, size_t slot) {
-        auto &self = *static_cast<ThreadPool *>(argument);
-        self.handOvers.load(std::memory_order_acquire);
-        self.currentTask(self.currentContext, slot);
-        self.handOvers.fetch_add(1, std::memory_order_release);
-      },
-      this, slots, /*flags=*/0);
-  handOvers.load(std::memory_order_acquire);
+void ThreadPool::invite(Job &job) {
+  current = &job;
+  callerCpu.store(sched_getcpu(), std::memory_order_relaxed);
+  ++invitations;
+  invitations.notify_all();
+}
+
+void ThreadPool::dismiss() {
+  current = nullptr;
+  for (Backoff backoff; helping != 0 && getpid() == owner;)
+    backoff.wait();
+}
+
+void ThreadPool::serve(size_t slot) {
+  using Clock = std::chrono::steady_clock;
+  for (unsigned seen = 0; !stopping;) {
+    Clock::time_point bedtime = Clock::now() + wakefulness;
+    for (Backoff backoff; invitations == seen && Clock::now() < bedtime;)
+      backoff.wait();
+    if (stopping)
+      return;
+    invitations.wait(seen);
+    seen = invitations;
+    if (int cpu = sched_getcpu(); cpu >= 0 && cpu == callerCpu)
+      leaveCpu(cpu);
+    ++helping;
+    if (Job *job = current)
+      job->help(slot);
+    --helping;
+  }
 }
 
 } // namespace hc::rt

@@ -1,21 +1,42 @@
+// Threads that help the caller if they can, and that it never waits for.
+//
+// Library pools end a call when every thread has reported back. With one core
+// taken by another process, that turned a 0.03 ms run into one of 8 ms.
 #ifndef HC_CORE_THREADPOOL_H
 #define HC_CORE_THREADPOOL_H
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <sys/types.h>
-
-struct pthreadpool;
+#include <thread>
+#include <vector>
 
 namespace hc::rt {
 
 /// Two lines, since Intel's prefetcher fetches them in pairs.
 inline constexpr size_t cacheLine = 128;
 
+/// Spins for some tens of microseconds, and then yields the core at each call.
+class Backoff {
+public:
+  void wait();
+
+private:
+  int spinsLeft = 1024;
+};
+
 /// The caller's thread and `size() - 1` others.
 class ThreadPool {
 public:
-  using Task = void (*)(void *context, size_t slot);
+  class Job {
+  public:
+    /// May be called late, or never, for any slot from 1 up.
+    virtual void help(size_t slot) = 0;
+
+  protected:
+    ~Job() = default;
+  };
 
   /// 0 asks for a thread for each CPU that the caller may run on.
   explicit ThreadPool(int threads);
@@ -25,22 +46,26 @@ public:
 
   size_t size() const { return slots; }
 
-  /// Runs `task` once for each slot. One thread may run several slots in turn,
-  /// so no task may wait for another to start.
-  void run(Task task, void *context);
+  /// Asks each of the other threads to help with `job` once.
+  void invite(Job &job);
+
+  /// Returns once no thread is in a job or will enter one uninvited.
+  void dismiss();
 
 private:
-  /// The child of a fork has none of the threads.
-  pthreadpool *usablePool() const;
+  void serve(size_t slot);
+  void stop();
 
-  /// pthreadpool orders memory itself, but ThreadSanitizer cannot see into it.
-  /// Every hand-over therefore also passes through this counter.
-  std::atomic<unsigned> handOvers = 0;
-  Task currentTask = nullptr;
-  void *currentContext = nullptr;
-  size_t slots;
+  alignas(cacheLine) std::atomic<unsigned> invitations = 0;
+  std::atomic<Job *> current = nullptr;
+  std::atomic<int> callerCpu = -1;
+  std::atomic<bool> stopping = false;
+  alignas(cacheLine) std::atomic<int> helping = 0;
+
+  alignas(cacheLine) size_t slots;
+  /// The child of a fork has none of the threads.
   pid_t owner;
-  pthreadpool *pool;
+  std::unique_ptr<std::vector<std::thread>> workers;
 };
 
 } // namespace hc::rt

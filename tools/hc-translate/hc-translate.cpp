@@ -1,13 +1,13 @@
 // Compiles a model to a shared object.
 
 #include "lib/Pipeline.h"
+#include "tools/Files.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace hc;
 namespace cl = llvm::cl;
@@ -85,17 +85,14 @@ struct Flags {
   }
 };
 
-int fail(const Twine &message) {
-  llvm::WithColor::error(llvm::errs(), "hc-translate") << message << '\n';
-  return 1;
-}
-
 } // namespace
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
-  // LLVM has options of its own under some of our names.
-  cl::ResetCommandLineParser();
+
+  // libLLVM has an option of its own under this name.
+  if (cl::Option *theirs = cl::getRegisteredOptions().lookup("threads"))
+    theirs->removeArgument();
   static Flags flags;
   cl::HideUnrelatedOptions(flags.category);
   cl::SetVersionPrinter(
@@ -107,16 +104,15 @@ int main(int argc, char **argv) {
   if (StringRef fault = flags.findFault(); !fault.empty())
     return fail(fault);
 
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(flags.input);
+  auto file = readSource(flags.input);
   if (!file)
-    return fail("cannot read " + flags.input + ": " +
-                file.getError().message());
+    return 1;
   DialectRegistry registry;
   registerDialects(registry);
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(*file), {});
+  sources.AddNewSourceBuffer(std::move(file), {});
   SourceMgrDiagnosticHandler diagnostics(sources, &context);
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module)
@@ -139,13 +135,5 @@ int main(int argc, char **argv) {
   FailureOr<std::string> bytes = compile(*module, options);
   if (failed(bytes))
     return 1;
-  if (output.empty())
-    return 0;
-  // This writes by rename, so that a failure leaves an earlier file whole.
-  if (llvm::Error error = llvm::writeToOutput(output, [&](raw_ostream &os) {
-        os << *bytes;
-        return llvm::Error::success();
-      }))
-    return fail("cannot write " + llvm::toString(std::move(error)));
-  return 0;
+  return output.empty() ? 0 : writeOutput(output, *bytes);
 }

@@ -34,27 +34,32 @@ void emitPeak(MLIRContext *context, const Machine &machine, Program &program) {
 
 constexpr const char *explanationRow = "{0,-24} {1,-38} {2,12} {3,12}  {4}\n";
 
-void explain(raw_ostream &os, Contraction &layer, const Blocking &b) {
+void explain(raw_ostream &os, Contraction &layer, const Blocking &b,
+             int64_t slices) {
   std::string blocking = llvm::formatv(
       "{0}x{1} {2}, blocks of {3}x{4} by {5}", b.tileRows,
       b.tileVectors * b.lanes, b.joint ? "joint" : "apart",
       b.blockTiles * b.tileRows, b.blockPanels * b.tileVectors * b.lanes,
       b.byColumns ? "columns" : "rows");
   auto scheme = layer.products->getAttrOfType<StringAttr>(schemeAttr);
-  os << llvm::formatv(
-      explanationRow, layerOf(layer.products), scheme ? scheme.strref() : "",
-      int64_t(layer.shape().multiplications()), b.weightBytes, blocking);
+  os << llvm::formatv(explanationRow, layerOf(layer.products),
+                      scheme ? scheme.strref() : "",
+                      int64_t(layer.shape().multiplications()) * slices,
+                      b.weightBytes, blocking);
 }
 
 } // namespace
 
-LogicalResult buildProgram(func::FuncOp function, const Cpu &cpu,
-                           Program &program, raw_ostream *explanation) {
-  FailureOr<std::vector<Group>> groups = formGroups(function);
+LogicalResult buildProgram(func::FuncOp function, const Signature &signature,
+                           const Cpu &cpu, Program &program,
+                           raw_ostream *explanation) {
+  FailureOr<std::vector<Group>> groups =
+      formGroups(function, signature.inputs.size());
   if (failed(groups))
     return failure();
   const Machine &machine = cpu.machine;
-  placeTensors(function, *groups, machine.vectorBytes, program);
+  placeTensors(function, signature.inputs.size(), *groups, machine.vectorBytes,
+               program);
 
   double weightBytes = 0;
   for (Group &group : *groups)
@@ -72,19 +77,30 @@ LogicalResult buildProgram(func::FuncOp function, const Cpu &cpu,
     }
     Blocking blocking = chooseBlocking(group.layer->shape(), machine,
                                        machine.keeps(weightBytes));
+    if (getenv("HC_DUMP")) { // TEMP
+      auto s = group.layer->shape(); auto &b = blocking;
+      llvm::outs() << "DUMP " << signature.slices << ' ' << machine.keeps(weightBytes);
+      for (int64_t x : {s.groups, s.rows, s.columns, s.products, s.accumulators, s.dataPlanes, s.weightPlanes, s.resultPlanes, (int64_t)s.inPlace, b.lanes, b.tileRows, b.tileVectors, (int64_t)b.joint, b.chunks, b.blockTiles, b.blockPanels, (int64_t)b.byColumns, b.rowTiles, b.vectors, b.panels, b.weightBytes, (int64_t)s.depths.size(), (int64_t)s.transforms.size()}) llvm::outs() << ' ' << x;
+      for (auto x : s.depths) llvm::outs() << ' ' << x;
+      for (auto t : s.transforms) for (auto x : {t.inputs, t.points, t.outputs, t.slots, t.dataEntries, t.outputEntries}) llvm::outs() << ' ' << x;
+      llvm::outs() << '\n';
+    } // ENDTEMP
     emitLayer(group, blocking, machine, program);
     if (explanation)
-      explain(*explanation, *group.layer, blocking);
+      explain(*explanation, *group.layer, blocking, signature.slices);
   }
+  program.forward.slices = signature.slices;
   emitPeak(function.getContext(), machine, program);
   program.planMemory();
   if (explanation)
     *explanation << llvm::formatv(
-        "{0} launches a call; {1} bytes of packed weights, {2} of arena, and "
+        "{4} slice(s) of {0} launches; {1} bytes of packed weights, {2} of "
+        "arena, and "
         "{3} "
         "of scratch a thread\n",
         program.forward.launches.size(), program.packedBytes,
-        program.forward.arenaBytes, program.forward.scratchBytes);
+        program.forward.arenaBytes, program.forward.scratchBytes,
+        signature.slices);
   return success();
 }
 

@@ -30,7 +30,7 @@ void emitLayer(Group &group, const Blocking &blocking, const Machine &machine,
 /// Takes a run of vectors through a chain of transforms.
 struct ChainRun {
   /// An index into the chain's tensors. The run fills in the point axes and
-  /// `vectorAxis`, which has `vectorAxisSize` elements.
+  /// `vectorAxis`, of which it takes `vectorAxisSize` elements from there.
   Indices index;
   size_t vectorAxis;
   int64_t vectorAxisSize;
@@ -56,31 +56,47 @@ struct Slab {
 
 /// A layer's products and the memory that they work on.
 struct Products {
-  Contraction &layer;
-  const ContractionShape &shape;
-  const Blocking &blocking;
-  Buffer *weights;
+  Products(Contraction &layer, const ContractionShape &shape, const Blocking &blocking, Buffer *weights);
 
-  /// Part of one group: `rowTiles` from `tile`, by `panels` from `panel`.
+  /// Part of one group and chunk: `rowTiles` from `tile`, by `panels` from `panel`.
   struct Block {
-    Index group, tile, rowTiles, panel, panels;
+    Index group, tile, rowTiles, panel, panels, chunk;
   };
 
-  /// Rows of both slabs count from the block's first, as do the results'
-  /// columns. There is no `data` if it is read in place.
-  void emit(Evaluator &evaluator, const Block &block, const Slab *data,
-            const Slab &results, bool prefetch) const;
+  /// Both slabs count from the block's first row, depth and column. There is no
+  /// `data` if it is read in place.
+  void emit(Evaluator &evaluator, const Block &block, const Slab *data, const Slab &results) const;
 
-  /// Weights are packed as (group, slot, chunk, panel, plane, depth, column).
-  Index panelAddress(const Index &group, const Index &slot, const Index &chunk,
-                     const Index &panel) const;
+  /// Weights are packed as (group, chunk, slot, panel, plane, depth, column).
+  Index panelAddress(const Index &group, const Index &chunk, const Index &slot, const Index &panel) const;
+  /// The chunk's first index on each depth axis.
+  Indices chunkStart(KernelBuilder &builder, const Index &chunk) const;
   int64_t chunkDepth() const { return shape.depth() / blocking.chunks; }
   int64_t panelWidth() const { return blocking.tileVectors * blocking.lanes; }
   int64_t planeSize() const { return chunkDepth() * panelWidth(); }
   int64_t panelSize() const { return shape.weightPlanes * planeSize(); }
-  /// For each depth axis, how many parts the chunks cut it into.
-  Ints chunkCounts() const;
+
+  Contraction &layer;
+  const ContractionShape &shape;
+  const Blocking &blocking;
+  Buffer *weights;
+  /// For each point axis.
+  Ints pointCounts, slotCounts;
+  /// For each depth axis: the parts that chunks cut it into, and their size.
+  Ints chunkCounts, chunkSizes;
+
+  /// An index of the data or the weights, with its point axes at 0.
+  Indices operandIndex(const Index &first, const Index &group, ArrayRef<Index> rest) const {
+    Indices index = {first, group};
+    index.resize(2 + pointCounts.size());
+    llvm::append_range(index, rest);
+    return index;
+  }
+  ArrayRef<Index> pointOf(const Indices &index) const { return ArrayRef(index).slice(2, pointCounts.size()); }
 };
+
+/// Adds the launch that transforms and packs the weights.
+void emitPacking(const Products &products, Program &program, bool atLoad);
 
 /// The position of `digits` in the mixed radix `sizes`.
 inline Index flatten(ArrayRef<Index> digits, ArrayRef<int64_t> sizes) {

@@ -1,6 +1,6 @@
-// The products of a block:
+// The products of a block, over one chunk of the depth:
 //
-//   for each point, chunk of the depth, panel, and tile of rows:
+//   for each point, panel, and tile of rows:
 //     for each product, or all at once:
 //       for k in the chunk:  sums[row][vector] += data[row][k] *
 //       weight[k][vector]
@@ -25,6 +25,7 @@ struct Pass {
   /// The ops of the body that add a product to an accumulator.
   SmallVector<Operation *> additions;
   SmallVector<unsigned> accumulators;
+  
 };
 
 SmallVector<Pass> findPasses(linalg::GenericOp products, bool joint) {
@@ -64,18 +65,17 @@ public:
   Index ahead;
   int64_t prefetchStep = 0;
 
-  /// The finished accumulators, for each row and vector.
-  SmallVector<Values> multiply(ArrayRef<Pass> passes) {
+  
+
+  /// Hands over accumulators, for each row and vector, as they are finished.
+  void
+  multiply(ArrayRef<Pass> passes,
+           function_ref<void(ArrayRef<Values>, ArrayRef<unsigned>)> finished) {
     Type scalar = Element::of(p.layer.data[0]).scalar;
     SmallVector<Values> sums(
         rows * vectors,
         Values(p.shape.accumulators, builder.constant(scalar, 0)));
-    Ints sizes = {p.chunkDepth()};
-    if (!slab) {
-      sizes.assign(p.shape.depths.begin(), p.shape.depths.end());
-      for (auto [size, count] : llvm::zip(sizes, p.chunkCounts()))
-        size /= count;
-    }
+    Ints sizes = slab ? Ints{p.chunkDepth()} : p.chunkSizes;
     for (const Pass &pass : passes) {
       Values live;
       for (const Values &cell : sums)
@@ -87,8 +87,10 @@ public:
         for (unsigned i : pass.accumulators)
           cell[i] = *next++;
       ahead = ahead + p.chunkDepth() * prefetchStep;
+      if (&pass == &passes.back() ||
+          (&pass)[1].accumulators != pass.accumulators)
+        finished(sums, pass.accumulators);
     }
-    return sums;
   }
 
 private:
@@ -108,7 +110,7 @@ private:
         Indices start = digits;
         start.push_back(from);
         start.resize(sizes.size());
-        prefetch(flatten(start, sizes), count * inner);
+        prefetch( flatten(start, sizes), count * inner);
       }
       Values partial = given;
       for (int64_t i = 0; i < count; ++i) {
@@ -193,24 +195,26 @@ private:
 
 /// Stores the combined sums, or adds them to those of the earlier chunks.
 void storeResults(const Products &p, Evaluator &evaluator,
-                  ArrayRef<Values> sums, const Slab &results,
-                  const Index &corner, const Index &chunk) {
+                  ArrayRef<Values> sums, ArrayRef<unsigned> finished,
+                  const Slab &results, const Index &corner,
+                  const Index &chunk) {
   KernelBuilder &builder = evaluator.builder;
+  auto all = llvm::to_vector(llvm::seq<unsigned>(results.planes));
+  if (p.layer.combine && finished.back() + 1 < p.shape.accumulators)
+    return;
   auto store = [&](bool add) {
     for (auto [cell, accumulators] : llvm::enumerate(sums)) {
       Values planes = accumulators;
       if (p.layer.combine)
         planes = evaluator.evaluateBody(
-            p.layer.combine,
-            llvm::to_vector(llvm::seq<unsigned>(results.planes)),
-            [&](unsigned i) { return accumulators[i]; });
+            p.layer.combine, all, [&](unsigned i) { return accumulators[i]; });
       auto [row, vector] = std::div(int64_t(cell), p.blocking.tileVectors);
-      for (auto [plane, value] : llvm::enumerate(planes)) {
+      for (unsigned plane : p.layer.combine ? ArrayRef(all) : finished) {
         Index address = corner.spread() + results.planeStride * int64_t(plane) +
                         row * results.rowStride + vector * builder.lanes;
         Value earlier = add ? builder.load(results.memory, address) : Value();
-        builder.store(builder.addScaled(earlier, 1, value), results.memory,
-                      address);
+        builder.store(builder.addScaled(earlier, 1, planes[plane]),
+                      results.memory, address);
       }
     }
     return Values();
@@ -222,68 +226,59 @@ void storeResults(const Products &p, Evaluator &evaluator,
 
 } // namespace
 
-Ints Products::chunkCounts() const {
-  Ints counts;
-  for (int64_t rest = blocking.chunks; int64_t size : shape.depths) {
-    counts.push_back(std::min(size, rest));
-    rest /= counts.back();
-  }
-  return counts;
-}
-
-Index Products::panelAddress(const Index &group, const Index &slot,
-                             const Index &chunk, const Index &panel) const {
-  return flatten(
-             {group, slot, chunk, panel},
-             {shape.groups, shape.slots(), blocking.chunks, blocking.panels}) *
-         panelSize();
-}
-
-void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data,
-                    const Slab &results, bool prefetch) const {
-  KernelBuilder &builder = evaluator.builder;
-  builder.lanes = blocking.lanes;
-  SmallVector<Pass> passes = findPasses(layer.products, blocking.joint);
-  Ints pointCounts, slotCounts, counts = chunkCounts();
+Products::Products(Contraction &layer, const ContractionShape &shape, const Blocking &blocking, Buffer *weights)
+    : layer(layer), shape(shape), blocking(blocking), weights(weights) {
   for (const TransformShape &transform : shape.transforms) {
     pointCounts.push_back(transform.points);
     slotCounts.push_back(transform.slots);
   }
+  for (int64_t rest = blocking.chunks; int64_t size : shape.depths) {
+    chunkCounts.push_back(std::min(size, rest));
+    chunkSizes.push_back(size / chunkCounts.back());
+    rest /= chunkCounts.back();
+  }
+}
+
+Indices Products::chunkStart(KernelBuilder &builder, const Index &chunk) const {
+  Indices start = builder.split(chunk, chunkCounts);
+  for (auto [i, size] : llvm::zip(start, chunkSizes))
+    i = i * size;
+  return start;
+}
+
+Index Products::panelAddress(const Index &group, const Index &chunk, const Index &slot, const Index &panel) const {
+  return flatten({group, chunk, slot, panel}, {shape.groups, blocking.chunks, shape.slots(), blocking.panels}) * panelSize();
+}
+
+void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data, const Slab &results) const {
+  KernelBuilder &builder = evaluator.builder;
+  builder.lanes = blocking.lanes;
+  SmallVector<Pass> passes = findPasses(layer.products, blocking.joint);
   auto passCount = int64_t(passes.size());
-  int64_t prefetchStep = prefetch ? ceilDiv(shape.weightPlanes * panelWidth(),
-                                            blocking.blockTiles * passCount)
-                                  : 0;
+  int64_t prefetchStep = blocking.prefetch ? ceilDiv(shape.weightPlanes * panelWidth(), blocking.blockTiles * passCount) : 0;
 
   builder.loops(pointCounts, [&](const Indices &points) {
     Indices slots;
     for (auto [point, count] : llvm::zip(points, slotCounts))
       slots.push_back(builder.min(point, count - 1));
-    Index point = flatten(points, pointCounts),
-          slot = flatten(slots, slotCounts);
-    builder.loops(counts, [&](const Indices &parts) {
-      Index chunk = flatten(parts, counts);
-      builder.loop(0, block.panels, 1, [&](const Index &panel) {
-        Index address =
-            panelAddress(block.group, slot, chunk, block.panel + panel);
-        Index skipped = builder.ifNegative(
-            panel + 1 - block.panels, 0, Index(blocking.panels) - block.panels);
-        builder.loop(0, block.rowTiles, 1, [&](const Index &number) {
-          Index row = number * blocking.tileRows;
-          Tile tile(*this, evaluator);
-          tile.origin = {block.tile * blocking.tileRows + row, block.group};
-          for (auto [part, size, count] :
-               llvm::zip(parts, shape.depths, counts))
-            tile.origin.push_back(part * (size / count));
-          tile.slab = data;
-          if (data)
-            tile.staged = data->address(point, 0, row) + chunk * chunkDepth();
-          tile.panel = address;
-          tile.prefetchStep = prefetchStep;
-          tile.ahead = address + (skipped + 1) * panelSize() +
-                       number * (passCount * chunkDepth() * prefetchStep);
-          storeResults(*this, evaluator, tile.multiply(passes), results,
-                       results.address(point, 0, row) + panel * panelWidth(),
-                       chunk);
+    Index point = flatten(points, pointCounts), slot = flatten(slots, slotCounts);
+    builder.loop(0, block.panels, 1, [&](const Index &panel) {
+      Index address = panelAddress(block.group, block.chunk, slot, block.panel + panel);
+      Index skipped = builder.ifNegative(panel + 1 - block.panels, 0, Index(blocking.panels) - block.panels);
+      builder.loop(0, block.rowTiles, 1, [&](const Index &number) {
+        Index row = number * blocking.tileRows;
+        Tile tile(*this, evaluator);
+        tile.origin = {block.tile * blocking.tileRows + row, block.group};
+        tile.origin.append(chunkStart(builder, block.chunk));
+        tile.slab = data;
+        if (data)
+          tile.staged = data->address(point, 0, row);
+        tile.panel = address;
+        tile.prefetchStep = prefetchStep;
+        tile.ahead = address + (skipped + 1) * panelSize() + number * (passCount * chunkDepth() * prefetchStep);
+        Index corner = results.address(point, 0, row) + panel * panelWidth();
+        tile.multiply(passes, [&](ArrayRef<Values> sums, ArrayRef<unsigned> finished) {
+          storeResults(*this, evaluator, sums, finished, results, corner, block.chunk);
         });
       });
     });

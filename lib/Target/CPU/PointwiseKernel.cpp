@@ -5,7 +5,8 @@
 //       store(evaluate(index))
 //
 // If the operands are contiguous along another axis than the results, the body
-// evaluates a square of vectors along that axis and transposes it.
+// evaluates squares of vectors along that axis and transposes them. If the root
+// has a window, the body reduces several neighbours at once, which share loads.
 
 #include "lib/Target/CPU/Kernels.h"
 
@@ -14,6 +15,11 @@ namespace {
 
 /// Inner loops stop growing at this many iterations.
 constexpr int64_t maxUnitIterations = 1024;
+/// The squares in a run, which is long enough for the hardware to prefetch.
+constexpr int64_t transpositionRun = 48;
+int64_t knob(const char *n, int64_t d) {
+  return getenv(n) ? atoi(getenv(n)) : d;
+}
 
 /// Transposes a square of vectors by exchanging, for each bit, that bit of the
 /// row's number with that of the lane's.
@@ -34,28 +40,12 @@ void transpose(KernelBuilder &builder, MutableArrayRef<Value> rows) {
 class PointwiseKernel {
 public:
   PointwiseKernel(const Group &group, const Machine &machine, Program &program)
-      : group(group), program(program), root(group.root),
+      : group(group), machine(machine), program(program), root(group.root),
         shape(shapeOf(root->getResult(0))), steps(shape.size(), 1) {
-    ArrayRef<int64_t> strides =
-        program.placements.at(root->getResult(0)).strides;
-    for (auto [axis, size] : llvm::enumerate(shape))
-      if (size > 1)
-        order.push_back(axis);
-    llvm::stable_sort(
-        order, [&](size_t a, size_t b) { return strides[a] > strides[b]; });
+    orderAxes();
     if (!order.empty())
-      chooseVectors(machine.vectorBytes /
-                    (Element::of(root->getResult(0)).scalar.isF64() ? 8 : 4));
-
-    for (size_t axis : order)
-      counts.push_back(ceilDiv(shape[axis], steps[axis]));
-    outer = counts.size();
-    int64_t iterations = 1;
-    units = ShapedType::getNumElements(counts);
-    while (outer && (iterations *= counts[outer - 1]) <= maxUnitIterations &&
-           units / counts[outer - 1] >=
-               std::min<int64_t>(8 * machine.threads, iterations / 8))
-      units /= counts[--outer];
+      chooseVectors();
+    chooseLoops();
   }
 
   void emit() {
@@ -67,10 +57,11 @@ public:
       builder.loops(
           ArrayRef(counts).drop_front(outer), [&](const Indices &inner) {
             Indices index(shape.size());
-            for (auto [axis, digit] :
-                 llvm::zip(order, llvm::concat<const Index>(digits, inner)))
-              index[axis] =
-                  builder.vectorStart(digit, steps[axis], shape[axis]);
+            for (auto [axis, count, digit] : llvm::zip(
+                     order, counts, llvm::concat<const Index>(digits, inner)))
+              index[axis] = index[axis] * count + digit;
+            for (auto [i, step, size] : llvm::zip(index, steps, shape))
+              i = builder.vectorStart(i, step, size);
             emitBody(evaluator, index);
           });
     });
@@ -79,38 +70,117 @@ public:
   }
 
 private:
-  void chooseVectors(int64_t width) {
+  /// Puts the axes in the order of memory, and joins neighbours that every
+  /// tensor treats as one, so that short axes still fill vectors.
+  void orderAxes() {
+    const Placement &place = program.placements.at(root->getResult(0));
+    for (auto [axis, size] : llvm::enumerate(shape))
+      if (size > 1)
+        order.push_back(axis);
+    llvm::stable_sort(order, [&](size_t a, size_t b) {
+      return place.strides[a] > place.strides[b];
+    });
     // The components of an interleaved result are unrolled.
     if (order.size() > 1 && order.back() + 1 == shape.size() &&
-        shape.back() == 2 &&
-        program.placements.at(root->getResult(0)).buffer->space ==
-            Space::Output) {
+        shape.back() == 2 && place.buffer->space == Space::Output) {
       parts = 2;
       order.pop_back();
     }
+    cheapest = cheapestAxis(root, program);
+    for (size_t i = 0; i + 1 < order.size();) {
+      size_t slow = order[i], fast = order[i + 1];
+      if (!areOneAxis(root, slow, fast, program)) {
+        ++i;
+        continue;
+      }
+      shape[fast] *= std::exchange(shape[slow], 1);
+      order.erase(order.begin() + i);
+      cheapest = cheapest == slow ? fast : cheapest;
+    }
+  }
+
+  void chooseVectors() {
+    bool wide = Element::of(root->getResult(0)).scalar.isF64();
+    int64_t width = machine.vectorBytes / (wide ? 8 : 4);
     storeAxis = order.back();
-    laneAxis = cheapestAxis(root, program).value_or(storeAxis);
-    lanes = std::bit_floor(
-        uint64_t(std::min({width, shape[laneAxis], shape[storeAxis] * parts})));
+    laneAxis = cheapest.value_or(storeAxis);
+    lanes = int64_t(std::bit_floor(uint64_t(
+        std::min({width, shape[laneAxis], shape[storeAxis] * parts}))));
     if (laneAxis != storeAxis && lanes >= 4) {
       steps[laneAxis] = lanes;
       steps[storeAxis] = lanes / parts;
+      // Whole cache lines, where the axis is long enough.
+      if (shape[storeAxis] * parts >= 2 * lanes && lanes * (wide ? 8 : 4) < 64)
+        steps[storeAxis] *= 2;
       return;
     }
     laneAxis = storeAxis;
     lanes = steps[laneAxis] = std::min(width, shape[laneAxis]);
+    windowAxis = shape.size() - 1;
+    if (group.window && parts == 1 && laneAxis != windowAxis) {
+      int64_t most = std::max<int64_t>(knob("HC_N", machine.registers / 2) /
+                                           group.window->getNumResults(),
+                                       1);
+      steps[windowAxis] =
+          ceilDiv(shape[windowAxis], ceilDiv(shape[windowAxis], most));
+    }
+  }
+
+  void chooseLoops() {
+    for (size_t axis : order)
+      counts.push_back(ceilDiv(shape[axis], steps[axis]));
+    if (laneAxis != storeAxis)
+      blockTransposition();
+    outer = counts.size();
+    int64_t iterations = 1;
+    units = ShapedType::getNumElements(counts);
+    while (outer && (iterations *= counts[outer - 1]) <= maxUnitIterations &&
+           units / counts[outer - 1] >=
+               std::min<int64_t>(8 * machine.threads, iterations / 8))
+      units /= counts[--outer];
+  }
+
+  /// Both sides are walked in runs of pixels, for all of the channels.
+  void blockTransposition() {
+    size_t along = std::max(laneAxis, storeAxis);
+    size_t across = laneAxis + storeAxis - along;
+    int64_t total = ceilDiv(shape[along], steps[along]);
+    int64_t run = ceilDiv(total, ceilDiv(total, transpositionRun));
+    llvm::erase(order, along);
+    llvm::erase(order, across);
+    counts = llvm::to_vector_of<int64_t>(
+        llvm::map_range(order, [&](size_t axis) { return shape[axis]; }));
+    order.append({along, across, along});
+    counts.append(
+        {ceilDiv(total, run), ceilDiv(shape[across], steps[across]), run});
   }
 
   void emitBody(Evaluator &evaluator, Indices index) {
     if (order.empty())
       return evaluator.storeRoot(index);
-    Indices first = index;
-    first[parts == 2 ? shape.size() - 1 : storeAxis].lane = 1;
     index[laneAxis].lane = 1;
-    if (laneAxis == storeAxis && parts == 1)
-      return evaluator.storeRoot(index);
+    if (laneAxis != storeAxis) {
+      for (int64_t done = 0; done < steps[storeAxis]; done += lanes / parts) {
+        Indices square = index;
+        square[storeAxis] = square[storeAxis] + done;
+        emitShuffled(evaluator, square);
+      }
+      return;
+    }
+    if (parts == 2)
+      return emitShuffled(evaluator, index);
+    std::vector<Indices> neighbours(
+        laneAxis == windowAxis ? 1 : steps[windowAxis], index);
+    for (auto [i, neighbour] : llvm::enumerate(neighbours))
+      neighbour[windowAxis] = neighbour[windowAxis] + int64_t(i);
+    if (neighbours.size() > 1)
+      evaluator.reduceTogether(group.window, neighbours);
+    for (const Indices &neighbour : neighbours)
+      evaluator.storeRoot(neighbour);
+  }
 
-    // For each result, the vectors at consecutive addresses.
+  /// Evaluates vectors that must be transposed or interleaved to be stored.
+  void emitShuffled(Evaluator &evaluator, const Indices &index) {
     KernelBuilder &builder = evaluator.builder;
     SmallVector<Values> vectors(root->getNumResults());
     for (int64_t i = 0; i < (laneAxis == storeAxis ? parts : lanes); ++i) {
@@ -129,26 +199,27 @@ private:
         })};
       else
         transpose(builder, list);
-      for (auto [lane, value] : llvm::enumerate(list)) {
-        Indices at = first;
-        at[laneAxis] = at[laneAxis] + int64_t(lane);
+      Index address = evaluator.address(result, index);
+      for (auto [lane, value] : llvm::enumerate(list))
         builder.store(value,
                       builder.memory(program.placements.at(result).buffer),
-                      evaluator.address(result, at));
-      }
+                      address.atLane(int64_t(lane)).spread());
     }
   }
 
   const Group &group;
+  const Machine &machine;
   Program &program;
   Operation *root;
-  ArrayRef<int64_t> shape;
+  /// A joined axis has the size of both, and its slower neighbour has size 1.
+  Ints shape;
   /// How many elements of each axis one iteration covers.
   Ints steps;
-  /// The axes that are loops, outermost first, and their iterations.
+  /// The axis of each loop, outermost first, and its iterations.
   SmallVector<size_t> order;
   Ints counts;
-  size_t outer = 0, laneAxis = 0, storeAxis = 0;
+  std::optional<size_t> cheapest;
+  size_t outer = 0, laneAxis = 0, storeAxis = 0, windowAxis = 0;
   int64_t units = 1, lanes = 1, parts = 1;
 };
 

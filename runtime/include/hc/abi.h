@@ -14,7 +14,7 @@
  *   TENSOR = {"name": "x", "dtype": "f32", "algebra": "dual", "shape": [8, 3],
  *             "batched": true}
  *   ENTRY  = {"inputs": [TENSOR], "outputs": [TENSOR], "arena_bytes": 0,
- *             "scratch_bytes": 0, "launches": [LAUNCH]}
+ *             "scratch_bytes": 0, "slices": 1, "launches": [LAUNCH]}
  *   LAUNCH = {"kernel": 3, "units": 86, "grain": 4, "layer": "layer1.0.conv1",
  *             "flops": 1.2e9, "args": [["arena", 256], ["input", 0]]}
  *
@@ -31,6 +31,9 @@
  * `prepare` reads the parameters and fills the packed buffer. No other entry
  * reads a parameter or writes that buffer. `peak` multiplies in registers, to
  * measure what the cores can do.
+ *
+ * An entry goes through its launches once for each of its `slices`, each time
+ * with the next equal part of every batched tensor. `flops` covers all slices.
  *
  * Launches run in order. Within one, the units are independent: any thread may
  * run any range of them, and the bits do not depend on the division. Ranges of

@@ -1,7 +1,5 @@
-// Follows the batch axis through a graph, to learn whether its samples are
-// independent. If they are, a runner may cut any number of them into batches.
-
-#include "lib/Conversion/Conversion.h"
+#include "lib/Transforms/BatchAxis.h"
+#include "dialect/Options.h"
 
 namespace hc {
 namespace {
@@ -70,14 +68,15 @@ std::string describe(Operation *op) {
 } // namespace
 
 BatchUse analyzeBatch(func::FuncOp graph) {
-  auto refuse = [&](const Twine &reason) {
-    return BatchUse{reason.str(), SmallVector<bool>(graph.getNumResults())};
+  auto refuse = [](const Twine &reason) {
+    BatchUse use;
+    use.unsplittable = reason.str();
+    return use;
   };
   DenseMap<Value, int64_t> axes;
   int64_t batch = 0;
   for (BlockArgument input : graph.getArguments())
-    if (graph.getArgAttr(input.getArgNumber(), inputBatchAttr) &&
-        !shapeOf(input).empty()) {
+    if (graph.getArgAttr(input.getArgNumber(), inputBatchAttr)) {
       axes[input] = 0;
       batch = shapeOf(input)[0];
     }
@@ -101,15 +100,13 @@ BatchUse analyzeBatch(func::FuncOp graph) {
     axes[op->getResult(0)] = *places[0];
   }
 
-  BatchUse use;
   for (Value result : graph.front().getTerminator()->getOperands()) {
-    bool batched = axes.contains(result);
-    if (batched && (axes[result] != 0 || shapeOf(result)[0] != batch))
+    if (axes.contains(result) &&
+        (axes[result] != 0 || shapeOf(result)[0] != batch))
       return refuse("the first axis of the output from " +
                     describe(result.getDefiningOp()) + " is not the batch");
-    use.batchedResults.push_back(batched);
   }
-  return use;
+  return {"", batch, std::move(axes)};
 }
 
 } // namespace hc

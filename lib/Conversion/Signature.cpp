@@ -1,0 +1,92 @@
+#include "lib/Conversion/Signature.h"
+
+namespace hc {
+namespace {
+
+constexpr StringLiteral signatureAttr = "signature";
+
+ArrayAttr write(Builder &builder, ArrayRef<Signature::Tensor> tensors) {
+  return builder.getArrayAttr(
+      llvm::map_to_vector(tensors, [&](const auto &tensor) -> Attribute {
+        NamedAttrList fields;
+        fields.append("name", builder.getStringAttr(tensor.name));
+        fields.append("algebra",
+                      builder.getStringAttr(StringRef(nameOf(tensor.algebra))));
+        if (tensor.batched)
+          fields.append("batched", builder.getUnitAttr());
+        if (!tensor.init.empty())
+          fields.append("init", builder.getStringAttr(tensor.init));
+        return fields.getDictionary(builder.getContext());
+      }));
+}
+
+StringRef text(DictionaryAttr fields, StringRef key) {
+  auto value = fields.getAs<StringAttr>(key);
+  return value ? value.getValue() : "";
+}
+
+/// Takes a type from the front of `types` for each tensor in `list`.
+bool read(ArrayAttr list, ArrayRef<Type> &types,
+          std::vector<Signature::Tensor> &tensors) {
+  if (!list || list.size() > types.size())
+    return false;
+  for (Attribute item : list) {
+    auto fields = dyn_cast<DictionaryAttr>(item);
+    auto type = dyn_cast<RankedTensorType>(types.consume_front());
+    if (!fields || !type || !isGraphType(type) ||
+        !isScalarType(type.getElementType()))
+      return false;
+    std::optional<Algebra> algebra = parseAlgebra(text(fields, "algebra"));
+    bool batched = fields.contains("batched");
+    if (!algebra || type.getRank() < batched + partsOf(*algebra) - 1 ||
+        (partsOf(*algebra) == 2 && type.getShape().back() != 2))
+      return false;
+    tensors.push_back({text(fields, "name").str(), *algebra, batched,
+                       text(fields, "init").str(), type});
+  }
+  return true;
+}
+
+} // namespace
+
+int64_t Signature::batch() const {
+  auto input = llvm::find_if(inputs, std::mem_fn(&Tensor::batched));
+  return input == inputs.end() ? 0 : input->type.getDimSize(0) * slices;
+}
+
+void Signature::attachTo(func::FuncOp function) const {
+  Builder builder(function);
+  function->setAttr(signatureAttr,
+                    builder.getDictionaryAttr(
+                        {{"inputs", write(builder, inputs)},
+                         {"parameters", write(builder, parameters)},
+                         {"outputs", write(builder, outputs)},
+                         {"unsplittable", builder.getStringAttr(unsplittable)},
+                         {"slices", builder.getI64IntegerAttr(slices)}}));
+}
+
+bool Signature::isOn(func::FuncOp function) {
+  return function->hasAttr(signatureAttr);
+}
+
+FailureOr<Signature> Signature::of(func::FuncOp function) {
+  auto fields = function->getAttrOfType<DictionaryAttr>(signatureAttr);
+  ArrayRef<Type> arguments = function.getArgumentTypes(),
+                 results = function.getResultTypes();
+  Signature signature;
+  IntegerAttr slices = fields ? fields.getAs<IntegerAttr>("slices") : nullptr;
+  if (!slices || !function.getBody().hasOneBlock() ||
+      !read(fields.getAs<ArrayAttr>("inputs"), arguments, signature.inputs) ||
+      !read(fields.getAs<ArrayAttr>("parameters"), arguments,
+            signature.parameters) ||
+      !read(fields.getAs<ArrayAttr>("outputs"), results, signature.outputs) ||
+      !arguments.empty() || !results.empty())
+    return emitError(
+        function.getLoc(),
+        "the signature is not as --convert-hc-to-linalg leaves it");
+  signature.unsplittable = text(fields, "unsplittable");
+  signature.slices = int64_t(slices.getValue().getLimitedValue(maxElements));
+  return signature;
+}
+
+} // namespace hc

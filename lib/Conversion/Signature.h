@@ -1,0 +1,40 @@
+// What a linalg function's arguments and results were in the graph. It is kept
+// in the function's `signature` attribute.
+
+#ifndef HC_CONVERSION_SIGNATURE_H
+#define HC_CONVERSION_SIGNATURE_H
+
+#include "dialect/Dialect.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace hc {
+
+struct Signature {
+  struct Tensor {
+    std::string name;
+    Algebra algebra;
+    bool batched;
+    /// For a parameter, as in `hc.param`.
+    std::string init;
+    /// With the trailing axis of 2, if it has one.
+    RankedTensorType type;
+  };
+
+  std::vector<Tensor> inputs, parameters, outputs;
+  /// Why samples cannot be fed through one batch after another, if they cannot.
+  std::string unsplittable;
+  /// One call runs the function on so many equal parts of the batch.
+  int64_t slices = 1;
+
+  /// The samples in a call, or 0 if no input is batched.
+  int64_t batch() const;
+
+  void attachTo(func::FuncOp function) const;
+  static bool isOn(func::FuncOp function);
+  static FailureOr<Signature> of(func::FuncOp function);
+};
+
+} // namespace hc
+
+#endif
