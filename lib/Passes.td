@@ -93,7 +93,7 @@ def ChooseSchemes : HC_Pass<"hc-choose-schemes"> {
     Option<"strict", "strict", "bool", "false",
            "Allow only the schoolbook product and direct convolution">,
     Option<"maxPackedMB", "max-packed-mb", "double", "-1",
-           "The megabytes that the layers' packed weights may take">,
+           "The megabytes that the layers' packed weights may take; by default 128, or five times the least if that is more">,
   ];
 }
 

@@ -64,6 +64,10 @@ void placeRoot(const Group &group, int64_t vectorBytes, Program &program) {
   int64_t row = inner ? shape[*inner] : 1;
   row = row > lanes ? roundUp(row, lanes) : row;
   int64_t size = row * root.getNumResults();
+  // Otherwise the pixels of a window would compete for a few sets of the cache.
+  int64_t line = lanes * 64 / vectorBytes;
+  if (channelsLast && size % (16 * line) == 0)
+    size += line;
   Ints strides(shape.size(), 1);
   for (size_t axis = shape.size(); axis--;)
     if (axis != inner)

@@ -98,7 +98,8 @@ void KernelBuilder::store(Value value, Value memory, const Index &address) {
 }
 
 void KernelBuilder::prefetch(Value memory, const Index &address) {
-  memref::PrefetchOp::create(*this, memory, materialize(address), false, 3, true);
+  memref::PrefetchOp::create(*this, memory, materialize(address), false, 3,
+                             true);
 }
 
 Type KernelBuilder::vectorOf(Type scalar) const {

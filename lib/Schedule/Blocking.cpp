@@ -9,7 +9,11 @@
 
 namespace hc {
 namespace {
-double noise(double k) { static std::mt19937 r(getenv("HC_RAND") ? atoi(getenv("HC_RAND")) : 0); static bool on = getenv("HC_RAND"); return on ? std::exp(k * std::normal_distribution<>()(r)) : 1; } // TEMP
+double noise(double k) {
+  static std::mt19937 r(getenv("HC_RAND") ? atoi(getenv("HC_RAND")) : 0);
+  static bool on = getenv("HC_RAND");
+  return on ? std::exp(k * std::normal_distribution<>()(r)) : 1;
+} // TEMP
 
 int64_t countEntries(const Matrix &matrix) {
   int64_t count = 0;
@@ -39,31 +43,40 @@ int64_t countChunks(const ContractionShape &shape, int64_t most) {
   return chunks;
 }
 
-bool fitsRegisters(const ContractionShape &shape, const Blocking &b, const Machine &machine) {
-  int64_t sums = b.tileRows * b.tileVectors, weights = b.tileRows == 1 ? 1 : b.tileVectors;
+bool fitsRegisters(const ContractionShape &shape, const Blocking &b,
+                   const Machine &machine) {
+  int64_t sums = b.tileRows * b.tileVectors,
+          weights = b.tileRows == 1 ? 1 : b.tileVectors;
   if (!b.joint)
     return sums + weights + 1 <= machine.registers;
   // LLVM interleaves the products of a joint tile, which takes spare registers.
   return shape.products > 1 &&
-         sums * shape.accumulators + weights * std::max(shape.weightPlanes, shape.dataPlanes) +
-                 shape.dataPlanes + 1 <= machine.registers;
+         sums * shape.accumulators +
+                 weights * std::max(shape.weightPlanes, shape.dataPlanes) +
+                 shape.dataPlanes + 1 <=
+             machine.registers;
 }
 
 /// The few fastest register tiles, with the cycles of their products.
-std::vector<Blocking> chooseTiles(const ContractionShape &shape, const Machine &machine,
+std::vector<Blocking> chooseTiles(const ContractionShape &shape,
+                                  const Machine &machine,
                                   const CostModel &model, int64_t chunks) {
   Blocking b{.chunks = chunks};
   b.lanes = std::min<int64_t>(machine.vectorBytes / shape.elementBytes,
                               int64_t(std::bit_ceil(uint64_t(shape.columns))));
   b.vectors = ceilDiv(shape.columns, b.lanes);
-  int64_t vectorBytes = shape.groups * shape.slots() * shape.depth() * shape.weightPlanes * b.lanes * shape.elementBytes;
+  int64_t vectorBytes = shape.groups * shape.slots() * shape.depth() *
+                        shape.weightPlanes * b.lanes * shape.elementBytes;
   // Each row that is read in place needs an address register.
   int64_t maxRows = std::min<int64_t>(shape.rows, shape.inPlace ? 8 : 14);
   std::vector<Blocking> tiles;
   for (bool joint : {false, true}) {
     b.joint = joint;
-    for (b.tileVectors = 1; b.tileVectors <= std::min<int64_t>(b.vectors, 8); ++b.tileVectors)
-      for (b.tileRows = 1; b.tileRows <= maxRows && fitsRegisters(shape, b, machine); ++b.tileRows) {
+    for (b.tileVectors = 1; b.tileVectors <= std::min<int64_t>(b.vectors, 8);
+         ++b.tileVectors)
+      for (b.tileRows = 1;
+           b.tileRows <= maxRows && fitsRegisters(shape, b, machine);
+           ++b.tileRows) {
         b.rowTiles = ceilDiv(shape.rows, b.tileRows);
         b.panels = ceilDiv(b.vectors, b.tileVectors);
         b.weightBytes = vectorBytes * b.panels * b.tileVectors;
@@ -129,7 +142,8 @@ double ContractionShape::multiplications() const {
          double(points() * products);
 }
 
-Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine, bool warm) {
+Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine,
+                        bool warm) {
   CostModel model(shape, machine, warm);
   Blocking best{.cycles = INFINITY};
   // Chunks also bound the rounding error of a long sum.
@@ -143,7 +157,8 @@ Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine, b
       for (int64_t tiles : blockSizes(b.rowTiles, 32))
         for (bool byColumns : {false, true})
           for (int64_t panels : panelCounts) {
-            // A block's data is staged chunk by chunk, once for all its columns.
+            // A block's data is staged chunk by chunk, once for all its
+            // columns.
             if (!byColumns && !shape.inPlace && chunks > 1) {
               if (panels != panelCounts.back())
                 continue;
@@ -162,6 +177,8 @@ Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine, b
   // With few rows the loads alone keep the cache busy, and leave no slots free.
   bool streams = best.blockTiles * best.tileRows <= 2 && warm;
   best.prefetch = best.weightBytes > machine.l2Bytes / 8 && !streams;
+  best.groupsInside = !best.byColumns && best.rowTiles >= 4 * machine.threads &&
+                      machine.keeps(double(best.weightBytes));
   return best;
 }
 

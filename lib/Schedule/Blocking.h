@@ -1,4 +1,5 @@
-// How a layer's products are cut into register tiles, blocks and threads' shares.
+// How a layer's products are cut into register tiles, blocks and threads'
+// shares.
 
 #ifndef HC_SCHEDULE_BLOCKING_H
 #define HC_SCHEDULE_BLOCKING_H
@@ -52,6 +53,9 @@ struct Blocking {
   bool byColumns;
   /// The products fetch the next panel of weights while they work on one.
   bool prefetch;
+  /// A block of rows goes through all groups, whose channels are neighbours in
+  /// memory. Otherwise a group goes through all rows, and keeps its weights.
+  bool groupsInside;
 
   int64_t rowTiles, vectors, panels;
   int64_t weightBytes;

@@ -21,7 +21,8 @@ public:
 
 private:
   double stepCycles(const Blocking &blocking) const;
-  double streamWeights(const Blocking &blocking, double share, double compute) const;
+  double streamWeights(const Blocking &blocking, double share,
+                       double compute) const;
 
   const ContractionShape &shape;
   const Machine &machine;

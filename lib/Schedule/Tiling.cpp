@@ -14,7 +14,7 @@ constexpr double maxError = 1e-5;
 constexpr double sumError = 3e-8;
 /// A plan must save this much for each further byte of packed weights, which
 /// costs memory and time to load.
-constexpr double cyclesPerByte = 0.002;
+constexpr double cyclesPerByte = 0.005;
 
 bool isCyclic(const Layer &layer, const AxisTiling &tiling) {
   const Axis &axis = tiling.axis;
@@ -62,8 +62,7 @@ std::vector<Option> optionsFor(const Layer &layer, size_t i,
   }
 
   add({axis, 1, 1});
-  // A longer transform no longer fits the registers.
-  int64_t mostPoints = !layer.isComplex() ? maxPoints(false) : 10;
+  int64_t mostPoints = maxPoints(layer.isComplex());
   int64_t mostOutputs =
       std::min(ceilDiv(axis.outputs(), axis.dilation), mostPoints);
   for (int64_t piece : pieces.empty() ? piecesToTry(axis, mostPoints) : pieces)

@@ -23,6 +23,15 @@ double packedBytes(ArrayRef<Decision> decisions) {
   return bytes;
 }
 
+/// Large tiles can take 25 times the declared weights, for the last few percent
+/// of speed.
+double defaultLimit(ArrayRef<Decision> decisions) {
+  double least = 0;
+  for (const Decision &decision : decisions)
+    least += double(decision.candidates.back().weightBytes);
+  return std::max(128e6, 5 * least);
+}
+
 /// Makes the change that loses the least time for each byte that it saves.
 bool shrink(MutableArrayRef<Decision> decisions) {
   Decision *best = nullptr;
@@ -125,7 +134,8 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
         break;
     }
 
-    while (maxPackedMB >= 0 && packedBytes(decisions) > maxPackedMB * 1e6)
+    double limit = maxPackedMB >= 0 ? maxPackedMB * 1e6 : defaultLimit(decisions);
+    while (packedBytes(decisions) > limit)
       if (!shrink(decisions)) {
         emitError(module.getLoc(), "the packed weights need at least ")
             << int64_t(std::ceil(packedBytes(decisions) / 1e6))

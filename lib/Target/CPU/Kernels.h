@@ -56,19 +56,23 @@ struct Slab {
 
 /// A layer's products and the memory that they work on.
 struct Products {
-  Products(Contraction &layer, const ContractionShape &shape, const Blocking &blocking, Buffer *weights);
+  Products(Contraction &layer, const ContractionShape &shape,
+           const Blocking &blocking, Buffer *weights);
 
-  /// Part of one group and chunk: `rowTiles` from `tile`, by `panels` from `panel`.
+  /// Part of one group and chunk: `rowTiles` from `tile`, by `panels` from
+  /// `panel`.
   struct Block {
     Index group, tile, rowTiles, panel, panels, chunk;
   };
 
   /// Both slabs count from the block's first row, depth and column. There is no
   /// `data` if it is read in place.
-  void emit(Evaluator &evaluator, const Block &block, const Slab *data, const Slab &results) const;
+  void emit(Evaluator &evaluator, const Block &block, const Slab *data,
+            const Slab &results) const;
 
   /// Weights are packed as (group, chunk, slot, panel, plane, depth, column).
-  Index panelAddress(const Index &group, const Index &chunk, const Index &slot, const Index &panel) const;
+  Index panelAddress(const Index &group, const Index &chunk, const Index &slot,
+                     const Index &panel) const;
   /// The chunk's first index on each depth axis.
   Indices chunkStart(KernelBuilder &builder, const Index &chunk) const;
   int64_t chunkDepth() const { return shape.depth() / blocking.chunks; }
@@ -86,13 +90,16 @@ struct Products {
   Ints chunkCounts, chunkSizes;
 
   /// An index of the data or the weights, with its point axes at 0.
-  Indices operandIndex(const Index &first, const Index &group, ArrayRef<Index> rest) const {
+  Indices operandIndex(const Index &first, const Index &group,
+                       ArrayRef<Index> rest) const {
     Indices index = {first, group};
     index.resize(2 + pointCounts.size());
     llvm::append_range(index, rest);
     return index;
   }
-  ArrayRef<Index> pointOf(const Indices &index) const { return ArrayRef(index).slice(2, pointCounts.size()); }
+  ArrayRef<Index> pointOf(const Indices &index) const {
+    return ArrayRef(index).slice(2, pointCounts.size());
+  }
 };
 
 /// Adds the launch that transforms and packs the weights.

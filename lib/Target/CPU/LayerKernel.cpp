@@ -38,10 +38,13 @@ public:
         blocking(blocking), program(program),
         scalar(Element::of(layer.data[0]).scalar),
         products(layer, shape, blocking,
-                 program.addBuffer(group.weightsAtLoad && !group.atLoad ? Space::Packed : Space::Arena,
-                                   scalar, blocking.weightBytes / shape.elementBytes)),
+                 program.addBuffer(
+                     group.weightsAtLoad && !group.atLoad ? Space::Packed
+                                                          : Space::Arena,
+                     scalar, blocking.weightBytes / shape.elementBytes)),
         channels(products.chunkSizes.back()),
-        dataLanes(std::min(machine.vectorBytes / shape.elementBytes, channels)) {}
+        dataLanes(
+            std::min(machine.vectorBytes / shape.elementBytes, channels)) {}
 
   void emit() {
     emitPacking(products, program, group.weightsAtLoad);
@@ -51,41 +54,57 @@ public:
   }
 
 private:
-  Index pointOf(const Indices &index) const { return flatten(products.pointOf(index), products.pointCounts); }
-
-  void finish(KernelBuilder &builder, int64_t grain, double flops = 0) {
-    builder.finish(program, entryOf(program, group.atLoad), grain, layerOf(layer.products), flops);
+  Index pointOf(const Indices &index) const {
+    return flatten(products.pointOf(index), products.pointCounts);
   }
 
-  /// Puts vectors `first` up to `end` of a chunk of `row` in row `place` of `slab`.
-  void stageRow(Evaluator &evaluator, const Slab &slab, const Products::Block &block,
-                const Index &row, const Index &place, const Index &first, const Index &end) {
+  void finish(KernelBuilder &builder, int64_t grain, double flops = 0) {
+    builder.finish(program, entryOf(program, group.atLoad), grain,
+                   layerOf(layer.products), flops);
+  }
+
+  /// Puts vectors `first` up to `end` of a chunk of `row` in row `place` of
+  /// `slab`.
+  void stageRow(Evaluator &evaluator, const Slab &slab,
+                const Products::Block &block, const Index &row,
+                const Index &place, const Index &first, const Index &end) {
     KernelBuilder &builder = evaluator.builder;
     builder.lanes = dataLanes;
     // The last axis goes first, since its inputs are neighbours in memory.
     Chain chain(llvm::reverse(layer.dataChain));
-    ValueRange transformed = (chain.empty() ? layer.dataWindow : layer.dataChain.back().op).getResults();
+    ValueRange transformed =
+        (chain.empty() ? layer.dataWindow : layer.dataChain.back().op)
+            .getResults();
     auto source = [&](const Indices &index, const Index &) {
       return evaluator.evaluate(layer.dataWindow.getResults(), index);
     };
     Indices start = products.chunkStart(builder, block.chunk);
-    builder.loops(ArrayRef(products.chunkSizes).drop_back(), [&](Indices digits) {
-      digits.emplace_back();
-      auto sink = [&](const Indices &index, const Index &, ValueRange values) {
-        Index depth = flatten(digits, products.chunkSizes) + index.back() - start.back();
-        evaluator.bind(transformed, index, values);
-        for (auto [plane, value] : llvm::enumerate(evaluator.evaluate(layer.data, index)))
-          builder.store(value, slab.memory, slab.address(pointOf(index), int64_t(plane), place) + depth);
-      };
-      Indices index = products.operandIndex(row, block.group, {});
-      for (auto [from, digit] : llvm::zip(start, digits))
-        index.push_back(from + digit);
-      emitChain(builder, chain, {index, index.size() - 1, channels, first, end, source, sink});
-    });
+    builder.loops(
+        ArrayRef(products.chunkSizes).drop_back(), [&](Indices digits) {
+          digits.emplace_back();
+          auto sink = [&](const Indices &index, const Index &,
+                          ValueRange values) {
+            Index depth = flatten(digits, products.chunkSizes) + index.back() -
+                          start.back();
+            evaluator.bind(transformed, index, values);
+            for (auto [plane, value] :
+                 llvm::enumerate(evaluator.evaluate(layer.data, index)))
+              builder.store(
+                  value, slab.memory,
+                  slab.address(pointOf(index), int64_t(plane), place) + depth);
+          };
+          Indices index = products.operandIndex(row, block.group, {});
+          for (auto [from, digit] : llvm::zip(start, digits))
+            index.push_back(from + digit);
+          emitChain(
+              builder, chain,
+              {index, index.size() - 1, channels, first, end, source, sink});
+        });
   }
 
   Slab dataSlab(int64_t tiles) const {
-    return {shape.dataPlanes, tiles * blocking.tileRows, products.chunkDepth(), shape.elementBytes};
+    return {shape.dataPlanes, tiles * blocking.tileRows, products.chunkDepth(),
+            shape.elementBytes};
   }
 
   /// The block's part of the data that all threads share.
@@ -93,9 +112,11 @@ private:
     Slab slab = dataSlab(blocking.rowTiles);
     int64_t size = slab.size(shape.points());
     if (!sharedData)
-      sharedData = program.addBuffer(Space::Arena, scalar, shape.groups * blocking.chunks * size);
+      sharedData = program.addBuffer(Space::Arena, scalar,
+                                     shape.groups * blocking.chunks * size);
     slab.memory = builder.memory(sharedData);
-    slab.base = (block.group * blocking.chunks + block.chunk) * size + block.tile * (blocking.tileRows * slab.rowStride);
+    slab.base = (block.group * blocking.chunks + block.chunk) * size +
+                block.tile * (blocking.tileRows * slab.rowStride);
     return slab;
   }
 
@@ -106,14 +127,18 @@ private:
   }
 
   void emitStaging() {
-    int64_t vectors = ceilDiv(channels, dataLanes), step = std::min(vectors, stagingVectors);
-    Ints sizes = {shape.groups, blocking.chunks, shape.rows, ceilDiv(vectors, step)};
-    KernelBuilder builder(scalar.getContext(), ShapedType::getNumElements(sizes));
+    int64_t vectors = ceilDiv(channels, dataLanes),
+            step = std::min(vectors, stagingVectors);
+    Ints sizes = {shape.groups, blocking.chunks, shape.rows,
+                  ceilDiv(vectors, step)};
+    KernelBuilder builder(scalar.getContext(),
+                          ShapedType::getNumElements(sizes));
     Evaluator evaluator(builder, program, nullptr);
     builder.loop(builder.begin, builder.end, 1, [&](const Index &unit) {
       Indices at = builder.split(unit, sizes);
       Products::Block all{.group = at[0], .chunk = at[1]};
-      stageRow(evaluator, sharedSlab(builder, all), all, at[2], at[2], at[3] * step, builder.min(at[3] * step + step, vectors));
+      stageRow(evaluator, sharedSlab(builder, all), all, at[2], at[2],
+               at[3] * step, builder.min(at[3] * step + step, vectors));
     });
     finish(builder, builder.worthwhileGrain());
   }
@@ -138,11 +163,10 @@ private:
     auto source = [&](const Indices &from, const Index &vector) {
       Values planes;
       for (int64_t plane = 0; plane < results.planes; ++plane)
-        planes.push_back(builder.load(
-            results.memory,
-            results.address(pointOf(from), plane, place)
-                    .spread() +
-                (vector - first) * blocking.lanes));
+        planes.push_back(
+            builder.load(results.memory,
+                         results.address(pointOf(from), plane, place).spread() +
+                             (vector - first) * blocking.lanes));
       return planes;
     };
     auto sink = [&](const Indices &tile, const Index &, ValueRange planes) {
@@ -157,7 +181,9 @@ private:
         evaluator.storeRoot(index);
       });
     };
-    Indices index = products.operandIndex(row, block.group, Index()); emitChain(builder, layer.resultChain,
+    Indices index = products.operandIndex(row, block.group, Index());
+    emitChain(
+        builder, layer.resultChain,
         {index, index.size() - 1, shape.columns, first, end, source, sink});
   }
 
@@ -177,13 +203,16 @@ private:
   /// Takes the block through every chunk, and cuts its columns into blocks.
   void emitBlock(Evaluator &evaluator, Products::Block block) {
     KernelBuilder &builder = evaluator.builder;
-    Slab results = inScratch(builder, {shape.resultPlanes, blocking.blockTiles * blocking.tileRows,
-                                       blocking.blockPanels * products.panelWidth(), shape.elementBytes});
+    Slab results = inScratch(
+        builder,
+        {shape.resultPlanes, blocking.blockTiles * blocking.tileRows,
+         blocking.blockPanels * products.panelWidth(), shape.elementBytes});
     std::optional<Slab> data;
     auto stage = [&] {
       data = inScratch(builder, dataSlab(blocking.blockTiles));
       forEachRow(builder, block, [&](const Index &row, const Index &place) {
-        stageRow(evaluator, *data, block, row, place, 0, ceilDiv(channels, dataLanes));
+        stageRow(evaluator, *data, block, row, place, 0,
+                 ceilDiv(channels, dataLanes));
       });
     };
     // Several chunks and several blocks of columns never come together with
@@ -191,46 +220,56 @@ private:
     bool stages = !blocking.byColumns && !shape.inPlace;
     if (stages && blocking.chunks == 1)
       stage();
-    forEachRun(builder, block.panel, block.panel + block.panels, blocking.panels, blocking.blockPanels,
-               [&](const Index &panel, const Index &panels) {
-      block.panel = panel;
-      block.panels = panels;
-      builder.loop(0, blocking.chunks, 1, [&](const Index &chunk) {
-        block.chunk = chunk;
-        if (stages && blocking.chunks > 1)
-          stage();
-        else if (!stages && !shape.inPlace)
-          data = sharedSlab(builder, block);
-        products.emit(evaluator, block, data ? &*data : nullptr, results);
-      });
-      forEachRow(builder, block, [&](const Index &row, const Index &place) {
-        finishRow(evaluator, block, results, row, place);
-      });
-    });
+    forEachRun(
+        builder, block.panel, block.panel + block.panels, blocking.panels,
+        blocking.blockPanels, [&](const Index &panel, const Index &panels) {
+          block.panel = panel;
+          block.panels = panels;
+          builder.loop(0, blocking.chunks, 1, [&](const Index &chunk) {
+            block.chunk = chunk;
+            if (stages && blocking.chunks > 1)
+              stage();
+            else if (!stages && !shape.inPlace)
+              data = sharedSlab(builder, block);
+            products.emit(evaluator, block, data ? &*data : nullptr, results);
+          });
+          forEachRow(builder, block, [&](const Index &row, const Index &place) {
+            finishRow(evaluator, block, results, row, place);
+          });
+        });
   }
 
   /// A unit is a tile of rows in a group, or else a panel in a block of rows.
   void emitMain() {
     bool byColumns = blocking.byColumns;
     int64_t inner = byColumns ? blocking.panels : blocking.rowTiles;
+    int64_t ownGroups = blocking.groupsInside ? shape.groups : 1;
     int64_t outer =
-        shape.groups *
+        shape.groups / ownGroups *
         (byColumns ? ceilDiv(blocking.rowTiles, blocking.blockTiles) : 1);
     int64_t grain = byColumns ? blocking.blockPanels : blocking.blockTiles;
     KernelBuilder builder(scalar.getContext(), outer * inner);
     Evaluator evaluator(builder, program, group.root);
-    builder.loop(builder.divide(builder.begin, inner),
-                 builder.divide(builder.end - 1, inner) + 1, 1,
-                 [&](const Index &number) {
-                   Index from = builder.max(builder.begin - number * inner, 0);
-                   Index to = builder.min(builder.end - number * inner, inner);
-                   if (!byColumns)
-            return forEachRun(builder, from, to, inner, grain, [&](const Index &tile, const Index &tiles) {
-              emitBlock(evaluator, {number, tile, tiles, 0, blocking.panels});
-            });
-          Indices at = builder.split(number, {shape.groups, outer / shape.groups});
+    builder.loop(
+        builder.divide(builder.begin, inner),
+        builder.divide(builder.end - 1, inner) + 1, 1,
+        [&](const Index &number) {
+          Index from = builder.max(builder.begin - number * inner, 0);
+          Index to = builder.min(builder.end - number * inner, inner);
+          if (!byColumns)
+            return forEachRun(
+                builder, from, to, inner, grain,
+                [&](const Index &tile, const Index &tiles) {
+                  builder.loop(0, ownGroups, 1, [&](const Index &own) {
+                    emitBlock(evaluator,
+                              {number + own, tile, tiles, 0, blocking.panels});
+                  });
+                });
+          Indices at =
+              builder.split(number, {shape.groups, outer / shape.groups});
           Index tile = at[1] * blocking.blockTiles;
-          Index tiles = builder.min(Index(blocking.rowTiles) - tile, blocking.blockTiles);
+          Index tiles =
+              builder.min(Index(blocking.rowTiles) - tile, blocking.blockTiles);
           emitBlock(evaluator, {at[0], tile, tiles, from, to - from});
         });
     // A range of several short blocks saves trips to the scheduler.

@@ -25,7 +25,6 @@ struct Pass {
   /// The ops of the body that add a product to an accumulator.
   SmallVector<Operation *> additions;
   SmallVector<unsigned> accumulators;
-  
 };
 
 SmallVector<Pass> findPasses(linalg::GenericOp products, bool joint) {
@@ -64,8 +63,6 @@ public:
   /// which each step advances it. With none there is no prefetching.
   Index ahead;
   int64_t prefetchStep = 0;
-
-  
 
   /// Hands over accumulators, for each row and vector, as they are finished.
   void
@@ -110,7 +107,7 @@ private:
         Indices start = digits;
         start.push_back(from);
         start.resize(sizes.size());
-        prefetch( flatten(start, sizes), count * inner);
+        prefetch(flatten(start, sizes), count * inner);
       }
       Values partial = given;
       for (int64_t i = 0; i < count; ++i) {
@@ -226,7 +223,8 @@ void storeResults(const Products &p, Evaluator &evaluator,
 
 } // namespace
 
-Products::Products(Contraction &layer, const ContractionShape &shape, const Blocking &blocking, Buffer *weights)
+Products::Products(Contraction &layer, const ContractionShape &shape,
+                   const Blocking &blocking, Buffer *weights)
     : layer(layer), shape(shape), blocking(blocking), weights(weights) {
   for (const TransformShape &transform : shape.transforms) {
     pointCounts.push_back(transform.points);
@@ -246,25 +244,36 @@ Indices Products::chunkStart(KernelBuilder &builder, const Index &chunk) const {
   return start;
 }
 
-Index Products::panelAddress(const Index &group, const Index &chunk, const Index &slot, const Index &panel) const {
-  return flatten({group, chunk, slot, panel}, {shape.groups, blocking.chunks, shape.slots(), blocking.panels}) * panelSize();
+Index Products::panelAddress(const Index &group, const Index &chunk,
+                             const Index &slot, const Index &panel) const {
+  return flatten(
+             {group, chunk, slot, panel},
+             {shape.groups, blocking.chunks, shape.slots(), blocking.panels}) *
+         panelSize();
 }
 
-void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data, const Slab &results) const {
+void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data,
+                    const Slab &results) const {
   KernelBuilder &builder = evaluator.builder;
   builder.lanes = blocking.lanes;
   SmallVector<Pass> passes = findPasses(layer.products, blocking.joint);
   auto passCount = int64_t(passes.size());
-  int64_t prefetchStep = blocking.prefetch ? ceilDiv(shape.weightPlanes * panelWidth(), blocking.blockTiles * passCount) : 0;
+  int64_t prefetchStep = blocking.prefetch
+                             ? ceilDiv(shape.weightPlanes * panelWidth(),
+                                       blocking.blockTiles * passCount)
+                             : 0;
 
   builder.loops(pointCounts, [&](const Indices &points) {
     Indices slots;
     for (auto [point, count] : llvm::zip(points, slotCounts))
       slots.push_back(builder.min(point, count - 1));
-    Index point = flatten(points, pointCounts), slot = flatten(slots, slotCounts);
+    Index point = flatten(points, pointCounts),
+          slot = flatten(slots, slotCounts);
     builder.loop(0, block.panels, 1, [&](const Index &panel) {
-      Index address = panelAddress(block.group, block.chunk, slot, block.panel + panel);
-      Index skipped = builder.ifNegative(panel + 1 - block.panels, 0, Index(blocking.panels) - block.panels);
+      Index address =
+          panelAddress(block.group, block.chunk, slot, block.panel + panel);
+      Index skipped = builder.ifNegative(panel + 1 - block.panels, 0,
+                                         Index(blocking.panels) - block.panels);
       builder.loop(0, block.rowTiles, 1, [&](const Index &number) {
         Index row = number * blocking.tileRows;
         Tile tile(*this, evaluator);
@@ -275,11 +284,14 @@ void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data, 
           tile.staged = data->address(point, 0, row);
         tile.panel = address;
         tile.prefetchStep = prefetchStep;
-        tile.ahead = address + (skipped + 1) * panelSize() + number * (passCount * chunkDepth() * prefetchStep);
+        tile.ahead = address + (skipped + 1) * panelSize() +
+                     number * (passCount * chunkDepth() * prefetchStep);
         Index corner = results.address(point, 0, row) + panel * panelWidth();
-        tile.multiply(passes, [&](ArrayRef<Values> sums, ArrayRef<unsigned> finished) {
-          storeResults(*this, evaluator, sums, finished, results, corner, block.chunk);
-        });
+        tile.multiply(passes,
+                      [&](ArrayRef<Values> sums, ArrayRef<unsigned> finished) {
+                        storeResults(*this, evaluator, sums, finished, results,
+                                     corner, block.chunk);
+                      });
       });
     });
   });

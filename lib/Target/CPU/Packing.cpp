@@ -11,7 +11,8 @@ void emitPacking(const Products &p, Program &program, bool atLoad) {
   for (auto [transform, slots] : llvm::zip(chain, p.slotCounts))
     transform.matrix = transform.matrix.top(int(slots));
   Ints unitSizes = {p.shape.groups, blocking.chunks, blocking.panels};
-  KernelBuilder builder(p.layer.products.getContext(), ShapedType::getNumElements(unitSizes));
+  KernelBuilder builder(p.layer.products.getContext(),
+                        ShapedType::getNumElements(unitSizes));
   Evaluator evaluator(builder, program, nullptr);
   builder.lanes = std::min(blocking.lanes, p.shape.columns);
 
@@ -19,7 +20,8 @@ void emitPacking(const Products &p, Program &program, bool atLoad) {
   auto fillLanes = [&](Value value) {
     if (builder.lanes == blocking.lanes)
       return value;
-    return builder.shuffle(value, value, blocking.lanes, [&](int64_t lane) { return lane % builder.lanes; });
+    return builder.shuffle(value, value, blocking.lanes,
+                           [&](int64_t lane) { return lane % builder.lanes; });
   };
   auto source = [&](const Indices &index, const Index &) {
     return evaluator.evaluate(p.layer.weightWindow.getResults(), index);
@@ -29,19 +31,27 @@ void emitPacking(const Products &p, Program &program, bool atLoad) {
     const Index &group = at[0], &chunk = at[1], &panel = at[2];
     Index first = panel * blocking.tileVectors;
     builder.loops(p.chunkSizes, [&](const Indices &digits) {
-      auto sink = [&](const Indices &index, const Index &vector, ValueRange planes) {
-        Index address = p.panelAddress(group, chunk, flatten(p.pointOf(index), p.slotCounts), panel) +
-                        flatten(digits, p.chunkSizes) * p.panelWidth() + (vector - first) * blocking.lanes;
+      auto sink = [&](const Indices &index, const Index &vector,
+                      ValueRange planes) {
+        Index address =
+            p.panelAddress(group, chunk,
+                           flatten(p.pointOf(index), p.slotCounts), panel) +
+            flatten(digits, p.chunkSizes) * p.panelWidth() +
+            (vector - first) * blocking.lanes;
         for (auto [plane, value] : llvm::enumerate(planes))
-          builder.store(fillLanes(value), builder.memory(p.weights), address.spread() + int64_t(plane) * p.planeSize());
+          builder.store(fillLanes(value), builder.memory(p.weights),
+                        address.spread() + int64_t(plane) * p.planeSize());
       };
       Indices depth = p.chunkStart(builder, chunk);
       for (auto [i, digit] : llvm::zip(depth, digits))
         i = i + digit;
-      emitChain(builder, chain, {p.operandIndex(0, group, depth), 0, p.shape.columns, first, first + blocking.tileVectors, source, sink});
+      emitChain(builder, chain,
+                {p.operandIndex(0, group, depth), 0, p.shape.columns, first,
+                 first + blocking.tileVectors, source, sink});
     });
   });
-  builder.finish(program, entryOf(program, atLoad), builder.worthwhileGrain(), layerOf(p.layer.products));
+  builder.finish(program, entryOf(program, atLoad), builder.worthwhileGrain(),
+                 layerOf(p.layer.products));
 }
 
 } // namespace hc

@@ -17,9 +17,6 @@ namespace {
 constexpr int64_t maxUnitIterations = 1024;
 /// The squares in a run, which is long enough for the hardware to prefetch.
 constexpr int64_t transpositionRun = 48;
-int64_t knob(const char *n, int64_t d) {
-  return getenv(n) ? atoi(getenv(n)) : d;
-}
 
 /// Transposes a square of vectors by exchanging, for each bit, that bit of the
 /// row's number with that of the lane's.
@@ -118,7 +115,7 @@ private:
     lanes = steps[laneAxis] = std::min(width, shape[laneAxis]);
     windowAxis = shape.size() - 1;
     if (group.window && parts == 1 && laneAxis != windowAxis) {
-      int64_t most = std::max<int64_t>(knob("HC_N", machine.registers / 2) /
+      int64_t most = std::max<int64_t>(machine.registers * 3 / 8 /
                                            group.window->getNumResults(),
                                        1);
       steps[windowAxis] =

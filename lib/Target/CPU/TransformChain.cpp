@@ -103,7 +103,9 @@ private:
           point[axis] = position;
           Indices result = run.index;
           llvm::copy(point, result.begin() + 2);
-          result[run.vectorAxis] = run.index[run.vectorAxis] + builder.vectorStart(vector, builder.lanes, run.vectorAxisSize)
+          result[run.vectorAxis] =
+              run.index[run.vectorAxis] +
+              builder.vectorStart(vector, builder.lanes, run.vectorAxisSize)
                   .spread();
           return result;
         };
@@ -153,7 +155,9 @@ void emitChain(KernelBuilder &builder, const Chain &chain,
     return ChainEmitter(builder, chain, run).emit();
   builder.loop(run.firstVector, run.endVector, 1, [&](const Index &vector) {
     Indices index = run.index;
-    index[run.vectorAxis] = run.index[run.vectorAxis] + builder.vectorStart(vector, builder.lanes, run.vectorAxisSize).spread();
+    index[run.vectorAxis] =
+        run.index[run.vectorAxis] +
+        builder.vectorStart(vector, builder.lanes, run.vectorAxisSize).spread();
     run.sink(index, vector, run.source(index, vector));
   });
 }
