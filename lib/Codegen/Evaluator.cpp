@@ -1,4 +1,5 @@
 #include "lib/Codegen/Evaluator.h"
+#include "lib/Schedule/Axis.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -8,8 +9,7 @@
 namespace hc {
 namespace {
 
-/// Reductions of no more terms become straight code.
-constexpr int64_t maxUnrolledTerms = 8;
+
 
 Index dot(const Indices &index, ArrayRef<int64_t> strides) {
   Index sum;

@@ -26,6 +26,8 @@ struct Use {
   /// A sliding window reads the tensor, with at most padding in between.
   bool window = false;
   int depth = 0, guards = 0;
+  /// In step with a pool of these windows, instead of with the root.
+  ArrayRef<int64_t> pool;
 };
 
 bool onlyMoves(Operation *op) {
@@ -58,6 +60,21 @@ Reach reachOf(OpOperand &operand) {
   return points > double(typeOf(operand.get()).getNumElements())
              ? Reach::Repeated
              : Reach::Once;
+}
+
+/// Whether each tile of the layer that ends in `finish` holds whole windows.
+bool canPool(Operation *finish, ArrayRef<int64_t> pool) {
+  std::optional<Contraction> layer = Contraction::match(cast<linalg::GenericOp>(finish));
+  if (!layer || layer->resultChain.size() != pool.size())
+    return false;
+  // With dilation, a tile's outputs are not neighbours.
+  AffineMap map = layer->scatter.getIndexingMapsArray().back();
+  Ints point(map.getNumDims(), 0);
+  std::fill_n(point.begin() + 2, pool.size(), 1);
+  for (auto [transform, size, step] : llvm::zip(layer->resultChain, pool, llvm::to_vector(llvm::drop_begin(map.compose(point), 2))))
+    if (transform.matrix.rows() % size || step != 1)
+      return false;
+  return true;
 }
 
 class Grouper {
@@ -104,7 +121,7 @@ private:
       if (use.window || use.depth > maxDepth || use.guards > maxGuards ||
           use.atLoad != isAtLoad(op->getResult(0)))
         return std::nullopt;
-      oneKernel &= use.group == merged.group && use.packing == merged.packing;
+      oneKernel &= use.group == merged.group && use.packing == merged.packing && use.pool == merged.pool;
       merged.reach = std::max(merged.reach, use.reach);
       merged.depth = std::max(merged.depth, use.depth);
       merged.guards = std::max(merged.guards, use.guards);
@@ -118,29 +135,33 @@ private:
         for (auto [i, use] : llvm::enumerate(uses[result]))
           if (i >= distinct.size() || distinct[i].group != use.group ||
               distinct[i].packing != use.packing ||
-              distinct[i].reach != use.reach)
+              distinct[i].reach != use.reach || distinct[i].pool != use.pool)
             distinct.push_back(use);
       return distinct.size() > maxCopies ? std::nullopt
                                          : std::optional(distinct);
     }
     if (!oneKernel || repeats || merged.reach == Reach::Repeated)
       return std::nullopt;
-    // A kernel is built around at most one layer or window.
+    // A kernel is built around one layer or one window, or a layer and its pool.
+    bool pools = stageOf(op) == stage::finish && !merged.pool.empty() && canPool(op, merged.pool);
     if (llvm::is_contained({stage::finish, stage::window}, stageOf(op)) &&
-        (merged.reach != Reach::InStep || merged.group->layer ||
-         merged.group->window))
+        (merged.reach != Reach::InStep || merged.group->layer || (merged.group->window && !pools)))
       return std::nullopt;
     return SmallVector{merged};
   }
 
   void passOn(OpOperand &operand, Use use) {
     Operation *op = operand.getOwner();
+    ++use.depth;
+    if (auto pool = op->getAttrOfType<DenseI64ArrayAttr>(poolAttr)) {
+      use.pool = pool;
+      return uses[operand.get()].push_back(use);
+    }
     use.reach = std::max(use.reach, reachOf(operand));
     use.window = isa<tensor::PadOp>(op)
                      ? use.window
                      : stageOf(op) == stage::window && !use.packing;
     use.guards += isa<tensor::PadOp, tensor::ConcatOp>(op);
-    ++use.depth;
     uses[operand.get()].push_back(use);
   }
 
@@ -189,6 +210,8 @@ private:
     }
     if (stageOf(op) == stage::window)
       own->front().group->window = generic;
+    if (stageOf(op) == stage::finish)
+      own->front().group->pool = own->front().pool;
     for (OpOperand &operand : op->getOpOperands())
       if (isa<RankedTensorType>(operand.get().getType()))
         for (const Use &use : *own)

@@ -22,6 +22,8 @@ struct Group {
   bool feedsWindow = false;
   /// A pool or depthwise layer whose results go straight into the root.
   linalg::GenericOp window;
+  /// If the layer is before that pool, the size of its windows on each axis.
+  ArrayRef<int64_t> pool;
 };
 
 /// The groups of a function that convert-hc-to-linalg made, in order. Its first

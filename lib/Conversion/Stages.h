@@ -26,6 +26,8 @@ namespace hc {
 inline constexpr llvm::StringLiteral stageAttr = "stage";
 /// The user's name for the layer of which a generic is a part.
 inline constexpr llvm::StringLiteral layerAttr = "layer";
+/// On a pool whose windows lie side by side with no padding: their sizes.
+inline constexpr llvm::StringLiteral poolAttr = "pool";
 /// On `products`, the scheme in words.
 inline constexpr llvm::StringLiteral schemeAttr = "scheme";
 

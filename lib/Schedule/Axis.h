@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 
 namespace hc {
 
@@ -21,6 +22,21 @@ struct Axis {
 
   auto operator<=>(const Axis &) const = default;
 };
+
+/// Reductions of no more terms become straight code.
+inline constexpr int64_t maxUnrolledTerms = 8;
+
+/// Whether a pool's windows are small and lie side by side. A layer can then
+/// pool its own results, if each of its tiles holds whole windows.
+inline bool isFusiblePool(std::span<const Axis> axes) {
+  int64_t terms = 1;
+  for (const Axis &axis : axes) {
+    if (axis.taps != axis.stride || axis.padded() != axis.size || axis.taps > maxUnrolledTerms)
+      return false;
+    terms *= axis.taps;
+  }
+  return terms > 1 && terms <= maxUnrolledTerms;
+}
 
 /// An axis cut into tiles of outputs, with its filter cut into pieces. Each
 /// pair of a tile and a piece is one small correlation, and the pieces of a

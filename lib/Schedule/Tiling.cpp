@@ -81,7 +81,7 @@ public:
   Search(const Layer &layer, const Constraints &constraints,
          const Machine &machine, bool warm)
       : layer(layer), machine(machine), warm(warm),
-        forced(!constraints.tiles.empty()) {
+        forced(!constraints.tiles.empty()), pool(constraints.pool) {
     for (size_t i = 0; i < layer.axes.size(); ++i)
       options.push_back(optionsFor(layer, i, constraints));
   }
@@ -151,31 +151,44 @@ private:
     error *= std::sqrt(double(shape.depth() / blocking.chunks) + 24);
     if (error > maxError && !forced && !plan.isDirect())
       return INFINITY;
-    entry->second = blocking.cycles + copyCycles(shape) +
+    entry->second = blocking.cycles + copyCycles(shape) + poolCycles(plan, shape) +
                     cyclesPerByte * double(blocking.weightBytes);
     candidates.push_back({plan, entry->second, blocking.weightBytes});
     return entry->second;
   }
 
+  /// Writing a tensor in one launch and reading it in the next.
+  double passCycles(double pixels, int64_t channels, int64_t planes) const {
+    int64_t vectors = ceilDiv(layer.groups * channels * layer.elementBytes, machine.vectorBytes);
+    return 4 * pixels * double(layer.batch * vectors * planes) / double(machine.threads);
+  }
+
   /// Making the padded copy from which the products read in place.
   double copyCycles(const ContractionShape &shape) const {
-    double pixels = double(layer.batch);
+    double pixels = 1;
     bool copies = shape.dataPlanes > 2;
     for (const Axis &axis : layer.axes) {
       pixels *= double(axis.padded());
       copies |= axis.padded() > axis.size;
     }
-    int64_t vectors = ceilDiv(layer.groups * layer.inputs * layer.elementBytes,
-                              machine.vectorBytes);
-    return shape.inPlace && copies
-               ? 4 * pixels * double(vectors * shape.dataPlanes) /
-                     double(machine.threads)
-               : 0;
+    return shape.inPlace && copies ? passCycles(pixels, layer.inputs, shape.dataPlanes) : 0;
+  }
+
+  double poolCycles(const Plan &plan, const ContractionShape &shape) const {
+    double pixels = 1;
+    bool fused = true;
+    for (size_t i = 0; i < pool.size(); ++i) {
+      const AxisTiling &tiling = plan.tilings[i];
+      pixels *= double(tiling.axis.outputs());
+      fused &= !tiling.isDirect() && tiling.tile % pool[i] == 0 && tiling.axis.dilation == 1;
+    }
+    return fused ? 0 : passCycles(pixels, layer.outputs, shape.resultPlanes);
   }
 
   const Layer &layer;
   const Machine &machine;
   bool warm, forced;
+  const std::vector<int64_t> &pool;
   std::vector<std::vector<Option>> options;
   std::map<std::pair<ProductKind, Choice>, double> costs;
 };

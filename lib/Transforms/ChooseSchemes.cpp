@@ -52,6 +52,23 @@ bool shrink(MutableArrayRef<Decision> decisions) {
   return best;
 }
 
+/// The windows of a fusible pool that follows `layer` and its elementwise ops.
+std::vector<int64_t> findPool(Operation *layer) {
+  Operation *op = layer;
+  do {
+    if (!op->hasOneUse())
+      return {};
+    op = *op->user_begin();
+  } while (isa<ReluOp, AddOp, MulOp, BatchNormOp, ChangeBasisOp>(op));
+  if (!isa<ConvOp>(layer) || !isa<AvgPoolOp, MaxPoolOp>(op) || shapeOf(op->getOperand(0)) != shapeOf(layer->getResult(0)))
+    return {};
+  SmallVector<Axis> axes = Options(op).window();
+  std::vector<int64_t> sizes;
+  if (isFusiblePool(axes))
+    llvm::append_range(sizes, llvm::map_range(axes, std::mem_fn(&Axis::taps)));
+  return sizes;
+}
+
 void record(Operation *op, const Plan &plan) {
   Builder builder(op);
   if (isHypercomplexLayer(op) && !Element::of(op->getResult(0)).diagonal)
@@ -76,7 +93,7 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
   Constraints constrain(Operation *op, const Layer &layer) {
     hc::Options options(op);
     size_t count = layer.axes.size();
-    Constraints constraints;
+    Constraints constraints{.pool = findPool(op)};
     if (op->hasAttr("product"))
       constraints.product = options.product();
     else if (strict)

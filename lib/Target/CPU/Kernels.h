@@ -38,6 +38,8 @@ struct ChainRun {
   /// Both also receive the number of the vector.
   function_ref<Values(const Indices &, const Index &)> source;
   function_ref<void(const Indices &, const Index &, ValueRange)> sink;
+  /// If given, the sink gets boxes of these sizes in one scope.
+  ArrayRef<int64_t> boxes;
 };
 void emitChain(KernelBuilder &builder, const Chain &chain, const ChainRun &run);
 

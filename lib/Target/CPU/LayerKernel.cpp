@@ -172,19 +172,22 @@ private:
     auto sink = [&](const Indices &tile, const Index &, ValueRange planes) {
       Indices index =
           *evaluator.apply(layer.scatter.getIndexingMapsArray().back(), tile);
+      evaluator.bind(layer.finish.getInputs(), index, planes);
+      for (auto [i, size] : llvm::zip(llvm::drop_begin(index, 2), group.pool)) {
+        // A window is pooled once its last element is known.
+        if (builder.remainder(i, size).constant != size - 1)
+          return;
+        i = builder.divide(i, size);
+      }
       Value inside;
-      for (auto [i, size] : llvm::drop_begin(
-               llvm::zip(index, shapeOf(layer.finish.getResult(0))), 2))
+      for (auto [i, size] : llvm::drop_begin(llvm::zip(index, shapeOf(group.root.getResult(0))), 2))
         inside = builder.both(inside, builder.isWithin(i, 0, size));
-      builder.when(inside, [&] {
-        evaluator.bind(layer.finish.getInputs(), index, planes);
-        evaluator.storeRoot(index);
-      });
+      builder.when(inside, [&] { evaluator.storeRoot(index); });
     };
     Indices index = products.operandIndex(row, block.group, Index());
     emitChain(
         builder, layer.resultChain,
-        {index, index.size() - 1, shape.columns, first, end, source, sink});
+        {index, index.size() - 1, shape.columns, first, end, source, sink, group.pool});
   }
 
   /// Cuts `from` up to `to`, which lie within `size`, into runs of `step`.

@@ -91,14 +91,32 @@ public:
 
 private:
   void emitTransform(size_t i, const Index &first, const Index &count) {
-    const Transform &transform = chain[i];
-    size_t axis = transform.axis - 2;
-    Ints before = sizes, lines = sizes;
+    size_t axis = chain[i].axis - 2;
+    Ints before = sizes, box(sizes.size(), 1);
+    if (i + 1 == chain.size() && !run.boxes.empty())
+      box = Ints(run.boxes);
+    box[axis] = 1;
+    Ints lines = sizes;
+    for (auto [size, step] : llvm::zip(lines, box))
+      size /= step;
     lines[axis] = 1;
-    sizes[axis] = transform.matrix.rows();
-    builder.loops(lines, [&](Indices point) {
+    sizes[axis] = chain[i].matrix.rows();
+    builder.loops(lines, [&](const Indices &corner) {
       builder.loop(0, count, 1, [&](const Index &local) {
-        Index vector = first + local;
+        for (int64_t line = 0; line < ShapedType::getNumElements(box); ++line) {
+          Indices point = builder.split(line, box);
+          for (auto [position, start, step] : llvm::zip(point, corner, box))
+            position = start * step + position;
+          emitStep(i, point, before, first + local, local);
+        }
+      });
+    });
+  }
+
+  /// Transforms the line through `point` of one vector.
+  void emitStep(size_t i, Indices point, ArrayRef<int64_t> before, const Index &vector, const Index &local) {
+    size_t axis = chain[i].axis - 2;
+    const Transform &transform = chain[i];
         auto index = [&](int position) {
           point[axis] = position;
           Indices result = run.index;
@@ -132,8 +150,6 @@ private:
                      builder.store(value, builder.scratch(),
                                    address(i, sizes, position, int64_t(part)));
                  });
-      });
-    });
   }
 
   KernelBuilder &builder;
