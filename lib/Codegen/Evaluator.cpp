@@ -9,8 +9,6 @@
 namespace hc {
 namespace {
 
-
-
 Index dot(const Indices &index, ArrayRef<int64_t> strides) {
   Index sum;
   for (auto [i, stride] : llvm::zip(index, strides))

@@ -64,14 +64,17 @@ Reach reachOf(OpOperand &operand) {
 
 /// Whether each tile of the layer that ends in `finish` holds whole windows.
 bool canPool(Operation *finish, ArrayRef<int64_t> pool) {
-  std::optional<Contraction> layer = Contraction::match(cast<linalg::GenericOp>(finish));
+  std::optional<Contraction> layer =
+      Contraction::match(cast<linalg::GenericOp>(finish));
   if (!layer || layer->resultChain.size() != pool.size())
     return false;
   // With dilation, a tile's outputs are not neighbours.
   AffineMap map = layer->scatter.getIndexingMapsArray().back();
   Ints point(map.getNumDims(), 0);
   std::fill_n(point.begin() + 2, pool.size(), 1);
-  for (auto [transform, size, step] : llvm::zip(layer->resultChain, pool, llvm::to_vector(llvm::drop_begin(map.compose(point), 2))))
+  for (auto [transform, size, step] :
+       llvm::zip(layer->resultChain, pool,
+                 llvm::to_vector(llvm::drop_begin(map.compose(point), 2))))
     if (transform.matrix.rows() % size || step != 1)
       return false;
   return true;
@@ -121,7 +124,8 @@ private:
       if (use.window || use.depth > maxDepth || use.guards > maxGuards ||
           use.atLoad != isAtLoad(op->getResult(0)))
         return std::nullopt;
-      oneKernel &= use.group == merged.group && use.packing == merged.packing && use.pool == merged.pool;
+      oneKernel &= use.group == merged.group && use.packing == merged.packing &&
+                   use.pool == merged.pool;
       merged.reach = std::max(merged.reach, use.reach);
       merged.depth = std::max(merged.depth, use.depth);
       merged.guards = std::max(merged.guards, use.guards);
@@ -142,10 +146,13 @@ private:
     }
     if (!oneKernel || repeats || merged.reach == Reach::Repeated)
       return std::nullopt;
-    // A kernel is built around one layer or one window, or a layer and its pool.
-    bool pools = stageOf(op) == stage::finish && !merged.pool.empty() && canPool(op, merged.pool);
+    // A kernel is built around one layer or one window, or a layer and its
+    // pool.
+    bool pools = stageOf(op) == stage::finish && !merged.pool.empty() &&
+                 canPool(op, merged.pool);
     if (llvm::is_contained({stage::finish, stage::window}, stageOf(op)) &&
-        (merged.reach != Reach::InStep || merged.group->layer || (merged.group->window && !pools)))
+        (merged.reach != Reach::InStep || merged.group->layer ||
+         (merged.group->window && !pools)))
       return std::nullopt;
     return SmallVector{merged};
   }

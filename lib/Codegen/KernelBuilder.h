@@ -96,6 +96,9 @@ public:
   Value constant(Type scalar, double number);
   Value shuffle(Value a, Value b, int64_t count,
                 function_ref<int64_t(int64_t)> pick);
+  /// Sets `lanes` to `count`, and cuts or repeats the lanes of `vectors` to
+  /// match.
+  Values resize(ValueRange vectors, int64_t count);
   /// Builds a vector from the scalars that `element` builds.
   Value perLane(function_ref<Value(int64_t)> element);
   /// base + factor * scaled, where a null base is zero.

@@ -122,6 +122,16 @@ Value KernelBuilder::shuffle(Value a, Value b, int64_t count,
                                    llvm::map_to_vector(llvm::seq(count), pick));
 }
 
+Values KernelBuilder::resize(ValueRange vectors, int64_t count) {
+  int64_t before = std::exchange(lanes, count);
+  Values resized = vectors;
+  if (before != count)
+    for (Value &vector : resized)
+      vector = shuffle(vector, vector, count,
+                       [&](int64_t lane) { return lane % before; });
+  return resized;
+}
+
 Value KernelBuilder::perLane(function_ref<Value(int64_t)> element) {
   Values scalars;
   {

@@ -121,8 +121,11 @@ Planes convertPool(LinalgBuilder &builder, Operation *op, const Planes &input) {
                          pool.extents[0].index[i]);
   Planes sums = builder.mark(pool.build(builder), stage::window);
   if (isFusiblePool(axes))
-    sums[0].getDefiningOp()->setAttr(poolAttr, builder.getDenseI64ArrayAttr(shapeOf(pool.extents[0].tensor)));
-  return pool.isMax ? sums : finishSums(builder, op, sums, {}, double(pool.terms));
+    sums[0].getDefiningOp()->setAttr(
+        poolAttr,
+        builder.getDenseI64ArrayAttr(shapeOf(pool.extents[0].tensor)));
+  return pool.isMax ? sums
+                    : finishSums(builder, op, sums, {}, double(pool.terms));
 }
 
 /// Every window is as long as the longest, and masks cut the others short.

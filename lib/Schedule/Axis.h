@@ -31,7 +31,8 @@ inline constexpr int64_t maxUnrolledTerms = 8;
 inline bool isFusiblePool(std::span<const Axis> axes) {
   int64_t terms = 1;
   for (const Axis &axis : axes) {
-    if (axis.taps != axis.stride || axis.padded() != axis.size || axis.taps > maxUnrolledTerms)
+    if (axis.taps != axis.stride || axis.padded() != axis.size ||
+        axis.taps > maxUnrolledTerms)
       return false;
     terms *= axis.taps;
   }

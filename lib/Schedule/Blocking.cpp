@@ -4,16 +4,11 @@
 #include <bit>
 #include <functional>
 #include <numeric>
-#include <random>
+
 #include <utility>
 
 namespace hc {
 namespace {
-double noise(double k) {
-  static std::mt19937 r(getenv("HC_RAND") ? atoi(getenv("HC_RAND")) : 0);
-  static bool on = getenv("HC_RAND");
-  return on ? std::exp(k * std::normal_distribution<>()(r)) : 1;
-} // TEMP
 
 int64_t countEntries(const Matrix &matrix) {
   int64_t count = 0;
@@ -80,7 +75,7 @@ std::vector<Blocking> chooseTiles(const ContractionShape &shape,
         b.rowTiles = ceilDiv(shape.rows, b.tileRows);
         b.panels = ceilDiv(b.vectors, b.tileVectors);
         b.weightBytes = vectorBytes * b.panels * b.tileVectors;
-        b.cycles = model.productCycles(b) * noise(0.1);
+        b.cycles = model.productCycles(b);
         tiles.push_back(b);
       }
   }
@@ -167,13 +162,13 @@ Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine,
             b.byColumns = byColumns;
             b.blockTiles = tiles;
             b.blockPanels = panels;
-            b.cycles = model.layerCycles(b, products) * noise(0.08);
+            b.cycles = model.layerCycles(b, products);
             if (b.cycles < best.cycles)
               best = b;
           }
     }
   }
-  best.cycles *= noise(0.15);
+
   // With few rows the loads alone keep the cache busy, and leave no slots free.
   bool streams = best.blockTiles * best.tileRows <= 2 && warm;
   best.prefetch = best.weightBytes > machine.l2Bytes / 8 && !streams;

@@ -151,7 +151,8 @@ private:
     error *= std::sqrt(double(shape.depth() / blocking.chunks) + 24);
     if (error > maxError && !forced && !plan.isDirect())
       return INFINITY;
-    entry->second = blocking.cycles + copyCycles(shape) + poolCycles(plan, shape) +
+    entry->second = blocking.cycles + copyCycles(shape) +
+                    poolCycles(plan, shape) +
                     cyclesPerByte * double(blocking.weightBytes);
     candidates.push_back({plan, entry->second, blocking.weightBytes});
     return entry->second;
@@ -159,8 +160,10 @@ private:
 
   /// Writing a tensor in one launch and reading it in the next.
   double passCycles(double pixels, int64_t channels, int64_t planes) const {
-    int64_t vectors = ceilDiv(layer.groups * channels * layer.elementBytes, machine.vectorBytes);
-    return 4 * pixels * double(layer.batch * vectors * planes) / double(machine.threads);
+    int64_t vectors = ceilDiv(layer.groups * channels * layer.elementBytes,
+                              machine.vectorBytes);
+    return 4 * pixels * double(layer.batch * vectors * planes) /
+           double(machine.threads);
   }
 
   /// Making the padded copy from which the products read in place.
@@ -171,7 +174,9 @@ private:
       pixels *= double(axis.padded());
       copies |= axis.padded() > axis.size;
     }
-    return shape.inPlace && copies ? passCycles(pixels, layer.inputs, shape.dataPlanes) : 0;
+    return shape.inPlace && copies
+               ? passCycles(pixels, layer.inputs, shape.dataPlanes)
+               : 0;
   }
 
   double poolCycles(const Plan &plan, const ContractionShape &shape) const {
@@ -180,7 +185,8 @@ private:
     for (size_t i = 0; i < pool.size(); ++i) {
       const AxisTiling &tiling = plan.tilings[i];
       pixels *= double(tiling.axis.outputs());
-      fused &= !tiling.isDirect() && tiling.tile % pool[i] == 0 && tiling.axis.dilation == 1;
+      fused &= !tiling.isDirect() && tiling.tile % pool[i] == 0 &&
+               tiling.axis.dilation == 1;
     }
     return fused ? 0 : passCycles(pixels, layer.outputs, shape.resultPlanes);
   }

@@ -48,7 +48,8 @@ struct Layer {
 struct Constraints {
   std::optional<ProductKind> product;
   std::vector<int64_t> tiles, pieces;
-  /// The windows of a pool after the layer. Tiles that hold whole ones save a pass.
+  /// The windows of a pool after the layer. Tiles that hold whole ones save a
+  /// pass.
   std::vector<int64_t> pool;
 
   auto operator<=>(const Constraints &) const = default;

@@ -60,7 +60,8 @@ std::vector<int64_t> findPool(Operation *layer) {
       return {};
     op = *op->user_begin();
   } while (isa<ReluOp, AddOp, MulOp, BatchNormOp, ChangeBasisOp>(op));
-  if (!isa<ConvOp>(layer) || !isa<AvgPoolOp, MaxPoolOp>(op) || shapeOf(op->getOperand(0)) != shapeOf(layer->getResult(0)))
+  if (!isa<ConvOp>(layer) || !isa<AvgPoolOp, MaxPoolOp>(op) ||
+      shapeOf(op->getOperand(0)) != shapeOf(layer->getResult(0)))
     return {};
   SmallVector<Axis> axes = Options(op).window();
   std::vector<int64_t> sizes;
@@ -151,7 +152,8 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
         break;
     }
 
-    double limit = maxPackedMB >= 0 ? maxPackedMB * 1e6 : defaultLimit(decisions);
+    double limit =
+        maxPackedMB >= 0 ? maxPackedMB * 1e6 : defaultLimit(decisions);
     while (packedBytes(decisions) > limit)
       if (!shrink(decisions)) {
         emitError(module.getLoc(), "the packed weights need at least ")

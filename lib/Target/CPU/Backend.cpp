@@ -77,43 +77,6 @@ LogicalResult buildProgram(func::FuncOp function, const Signature &signature,
     }
     Blocking blocking = chooseBlocking(group.layer->shape(), machine,
                                        machine.keeps(weightBytes));
-    if (getenv("HC_DUMP")) { // TEMP
-      auto s = group.layer->shape();
-      auto &b = blocking;
-      llvm::outs() << "DUMP " << signature.slices << ' '
-                   << machine.keeps(weightBytes);
-      for (int64_t x : {s.groups,
-                        s.rows,
-                        s.columns,
-                        s.products,
-                        s.accumulators,
-                        s.dataPlanes,
-                        s.weightPlanes,
-                        s.resultPlanes,
-                        (int64_t)s.inPlace,
-                        b.lanes,
-                        b.tileRows,
-                        b.tileVectors,
-                        (int64_t)b.joint,
-                        b.chunks,
-                        b.blockTiles,
-                        b.blockPanels,
-                        (int64_t)b.byColumns,
-                        b.rowTiles,
-                        b.vectors,
-                        b.panels,
-                        b.weightBytes,
-                        (int64_t)s.depths.size(),
-                        (int64_t)s.transforms.size()})
-        llvm::outs() << ' ' << x;
-      for (auto x : s.depths)
-        llvm::outs() << ' ' << x;
-      for (auto t : s.transforms)
-        for (auto x : {t.inputs, t.points, t.outputs, t.slots, t.dataEntries,
-                       t.outputEntries})
-          llvm::outs() << ' ' << x;
-      llvm::outs() << '\n';
-    } // ENDTEMP
     emitLayer(group, blocking, machine, program);
     if (explanation)
       explain(*explanation, *group.layer, blocking, signature.slices);

@@ -180,14 +180,15 @@ private:
         i = builder.divide(i, size);
       }
       Value inside;
-      for (auto [i, size] : llvm::drop_begin(llvm::zip(index, shapeOf(group.root.getResult(0))), 2))
+      for (auto [i, size] : llvm::drop_begin(
+               llvm::zip(index, shapeOf(group.root.getResult(0))), 2))
         inside = builder.both(inside, builder.isWithin(i, 0, size));
       builder.when(inside, [&] { evaluator.storeRoot(index); });
     };
     Indices index = products.operandIndex(row, block.group, Index());
-    emitChain(
-        builder, layer.resultChain,
-        {index, index.size() - 1, shape.columns, first, end, source, sink, group.pool});
+    emitChain(builder, layer.resultChain,
+              {index, index.size() - 1, shape.columns, first, end, source, sink,
+               group.pool});
   }
 
   /// Cuts `from` up to `to`, which lie within `size`, into runs of `step`.

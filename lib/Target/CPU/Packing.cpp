@@ -3,6 +3,8 @@
 
 #include "lib/Target/CPU/Kernels.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace hc {
 
 void emitPacking(const Products &p, Program &program, bool atLoad) {
@@ -16,13 +18,6 @@ void emitPacking(const Products &p, Program &program, bool atLoad) {
   Evaluator evaluator(builder, program, nullptr);
   builder.lanes = std::min(blocking.lanes, p.shape.columns);
 
-  // The products use whole vectors even where there are fewer columns.
-  auto fillLanes = [&](Value value) {
-    if (builder.lanes == blocking.lanes)
-      return value;
-    return builder.shuffle(value, value, blocking.lanes,
-                           [&](int64_t lane) { return lane % builder.lanes; });
-  };
   auto source = [&](const Indices &index, const Index &) {
     return evaluator.evaluate(p.layer.weightWindow.getResults(), index);
   };
@@ -38,8 +33,11 @@ void emitPacking(const Products &p, Program &program, bool atLoad) {
                            flatten(p.pointOf(index), p.slotCounts), panel) +
             flatten(digits, p.chunkSizes) * p.panelWidth() +
             (vector - first) * blocking.lanes;
-        for (auto [plane, value] : llvm::enumerate(planes))
-          builder.store(fillLanes(value), builder.memory(p.weights),
+        // The products use whole vectors even where there are fewer columns.
+        llvm::SaveAndRestore narrow(builder.lanes);
+        for (auto [plane, value] :
+             llvm::enumerate(builder.resize(planes, blocking.lanes)))
+          builder.store(value, builder.memory(p.weights),
                         address.spread() + int64_t(plane) * p.planeSize());
       };
       Indices depth = p.chunkStart(builder, chunk);

@@ -115,9 +115,8 @@ private:
     lanes = steps[laneAxis] = std::min(width, shape[laneAxis]);
     windowAxis = shape.size() - 1;
     if (group.window && parts == 1 && laneAxis != windowAxis) {
-      int64_t most = std::max<int64_t>(machine.registers * 3 / 8 /
-                                           group.window->getNumResults(),
-                                       1);
+      int64_t most = std::max<int64_t>(
+          machine.registers * 3 / 8 / group.window->getNumResults(), 1);
       steps[windowAxis] =
           ceilDiv(shape[windowAxis], ceilDiv(shape[windowAxis], most));
     }

@@ -64,7 +64,8 @@ public:
       now[transform.axis - 2] = transform.matrix.rows();
       tiles.push_back(ShapedType::getNumElements(now));
     }
-    width = int64_t(std::bit_ceil(uint64_t(builder.lanes)));
+    lanes = builder.lanes;
+    width = int64_t(std::bit_ceil(uint64_t(lanes)));
     group = ceilDiv(run.vectorAxisSize, builder.lanes);
     for (int64_t tile : tiles) {
       int64_t bytes = tile * parts * width * scalar.getIntOrFloatBitWidth() / 8;
@@ -87,6 +88,7 @@ public:
       for (size_t i = 0; i < chain.size(); ++i)
         emitTransform(i, run.firstVector + done, rest);
     });
+    builder.lanes = lanes;
   }
 
 private:
@@ -114,48 +116,56 @@ private:
   }
 
   /// Transforms the line through `point` of one vector.
-  void emitStep(size_t i, Indices point, ArrayRef<int64_t> before, const Index &vector, const Index &local) {
+  void emitStep(size_t i, Indices point, ArrayRef<int64_t> before,
+                const Index &vector, const Index &local) {
     size_t axis = chain[i].axis - 2;
     const Transform &transform = chain[i];
-        auto index = [&](int position) {
-          point[axis] = position;
-          Indices result = run.index;
-          llvm::copy(point, result.begin() + 2);
-          result[run.vectorAxis] =
-              run.index[run.vectorAxis] +
-              builder.vectorStart(vector, builder.lanes, run.vectorAxisSize)
-                  .spread();
-          return result;
-        };
-        auto address = [&](size_t temporary, ArrayRef<int64_t> shape,
-                           int position, int64_t part) {
-          point[axis] = position;
-          Index slot = (flatten(point, shape) * parts + part) * group + local;
-          return (slot * width + temporaries[temporary]).spread();
-        };
-        auto input = [&](int position) {
-          if (!i)
-            return run.source(index(position), vector);
-          Values values;
-          for (int64_t part = 0; part < parts; ++part)
-            values.push_back(builder.load(
-                builder.scratch(), address(i - 1, before, position, part)));
-          return values;
-        };
-        emitLine(builder, transform, input,
-                 [&](int position, ValueRange values) {
-                   if (i + 1 == chain.size())
-                     return run.sink(index(position), vector, values);
-                   for (auto [part, value] : llvm::enumerate(values))
-                     builder.store(value, builder.scratch(),
-                                   address(i, sizes, position, int64_t(part)));
-                 });
+    auto index = [&](int position) {
+      point[axis] = position;
+      Indices result = run.index;
+      llvm::copy(point, result.begin() + 2);
+      result[run.vectorAxis] =
+          run.index[run.vectorAxis] +
+          builder.vectorStart(vector, lanes, run.vectorAxisSize).spread();
+      return result;
+    };
+    auto address = [&](size_t temporary, ArrayRef<int64_t> shape, int position,
+                       int64_t part) {
+      point[axis] = position;
+      Index slot = (flatten(point, shape) * parts + part) * group + local;
+      return (slot * width + temporaries[temporary]).spread();
+    };
+    auto input = [&](int position) {
+      if (!i) {
+        builder.lanes = lanes;
+        return builder.resize(run.source(index(position), vector), width);
+      }
+      Values values;
+      for (int64_t part = 0; part < parts; ++part)
+        values.push_back(builder.load(builder.scratch(),
+                                      address(i - 1, before, position, part)));
+      return values;
+    };
+    builder.lanes = width;
+    emitLine(builder, transform, input, [&](int position, ValueRange values) {
+      if (i + 1 == chain.size()) {
+        run.sink(index(position), vector, builder.resize(values, lanes));
+        builder.lanes = width;
+        return;
+      }
+      for (auto [part, value] : llvm::enumerate(values))
+        builder.store(value, builder.scratch(),
+                      address(i, sizes, position, int64_t(part)));
+    });
   }
 
   KernelBuilder &builder;
   const Chain &chain;
   const ChainRun &run;
-  int64_t parts, width = 0;
+  int64_t parts;
+  /// The source and the sink have `lanes`. Between them vectors are `width`
+  /// wide, a power of two, since others move in pieces.
+  int64_t lanes = 0, width = 0;
   /// The vectors that go through the chain together.
   int64_t group = 0;
   /// The tile's shape after the transforms emitted so far.
