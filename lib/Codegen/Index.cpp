@@ -51,8 +51,10 @@ Index Index::operator+(const Index &other) const {
     });
     if (place == sum.terms.end() || place->atom != term.atom)
       sum.terms.insert(place, term);
-    else if (!(place->factor += term.factor))
+    else if (place->factor == -term.factor)
       sum.terms.erase(place);
+    else
+      place->factor += term.factor;
   }
   return sum;
 }

@@ -91,7 +91,7 @@ private:
     return index;
   }
 
-  Planes dataWindow(Planes data) {
+  Planes dataWindow(const Planes &data) {
     Loops loops = nameLoops(true);
     Subscripts index = locateRow(loops.first);
     index[1] = loops.group * layer.inputs + loops.last;

@@ -148,7 +148,7 @@ private:
 
     Blocking blocking = chooseBlocking(shape, machine, warm);
     // The transforms' own rounding counts like some further terms.
-    error *= std::sqrt(double(shape.depth() / blocking.chunks) + 24);
+    error *= std::sqrt(double(shape.depth()) / double(blocking.chunks) + 24);
     if (error > maxError && !forced && !plan.isDirect())
       return INFINITY;
     entry->second = blocking.cycles + copyCycles(shape) +

@@ -145,9 +145,10 @@ public:
   }
 
   std::unique_ptr<llvm::Module> lower(ModuleOp kernel, size_t number) {
-    std::unique_ptr<llvm::Module> module;
-    if (failed(convertToLLVMDialect(kernel)) ||
-        !(module = translateModuleToLLVMIR(kernel, context)))
+    if (failed(convertToLLVMDialect(kernel)))
+      return nullptr;
+    std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(kernel, context);
+    if (!module)
       return nullptr;
     setTarget(*module);
     wrapKernel(*module, number, cpu);
