@@ -1,0 +1,151 @@
+"""Paths that only particular shapes take."""
+
+import re
+
+import pytest
+
+from bench import tools
+from bench.reference.algebra import ALGEBRAS
+from graph import Graph
+from harness import NETWORK_TOLERANCE, ROUTES, Route
+
+algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
+
+
+def kernel_count(graph):
+    return tools.call("hc-translate", "-", "--emit=vector", stdin=graph.text()).count("func.func")
+
+
+def scheme(graph):
+    return tools.call("hc-translate", "-", "--explain", stdin=graph.text())
+
+
+def rectified(graph, *shape):
+    """An input with a large mean, on which the rounding errors of tiles do not cancel."""
+    return graph.random_input(*shape, low=0.0, high=2.0)
+
+
+@pytest.mark.parametrize(
+    ("size", "tile", "window"),
+    [([23], [6], [3]), ([9, 11], [4, 2], [2, 2]), ([5, 4, 7], [2, 2, 2], [2, 1, 2])],
+)
+@algebras
+def test_pool_in_an_epilogue(hc, algebra, size, tile, window):
+    graph = Graph(algebra)
+    u, taps = graph.random_input(2, 9, *size), [3] * len(size)
+    for name in ("max_pool", "avg_pool"):
+        v = graph.op("conv", u, graph.weight(19, 9, *taps), padding=1, tile=tile)
+        if name == "max_pool":
+            v = graph.op("add", graph.normalize(v), graph.random_input(*v.shape))
+        # The mean keeps the pool's result in the compiler's own layout.
+        v = graph.op(name, graph.op("conj", v), size=window)
+        graph.give_op("mean", graph.op("mul", v, graph.random_input(*v.shape)), axes=[1])
+    hc.check(graph, ROUTES["diagonal" if algebra == "double" else "default"])
+
+
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+def test_pool_in_whole_tiles_needs_no_kernel(hc, name):
+    def pooled(tile):
+        graph = Graph("double")
+        u = graph.random_input(2, 16, 9, 11)
+        v = graph.op("conv", u, graph.weight(16, 16, 3, 3), padding=1, tile=tile)
+        v = graph.op(name, graph.op("relu", v), size=2)
+        graph.give_op("conv", v, graph.weight(8, 16, 1, 1))
+        return graph
+
+    assert kernel_count(pooled(4)) == kernel_count(pooled(3)) - 1
+    hc.check(pooled(4))
+
+
+def slices(graph):
+    passes = f"--hc-specialize=batch={graph.batch}", "--hc-slice-batch=threads=1"
+    found = re.search(r"hc.slices = (\d+)", tools.call("hc-opt", "-", *passes, stdin=graph.text()))
+    return int(found[1]) if found else 1
+
+
+class PartlyBatched(Graph):
+    """Only the first input has a batch axis."""
+
+    def text(self):
+        head, body = super().text().split("%input1: tensor<?", 1)
+        return f"{head}%input1: tensor<{self.inputs[1].shape[0]}{body}"
+
+
+ONE_CORE = Route(flags=("--threads=1",))
+
+
+@pytest.mark.parametrize("algebra", ["real", "complex"])
+def test_sliced_batch(hc, algebra):
+    graph = PartlyBatched(algebra, batch=12)
+    u, shared = graph.random_input(13, 2, 96, 96), graph.random_input(16, 1, 1)
+    v = graph.op("conv", u, graph.weight(16, 2, 3, 3), padding=1)
+    v = graph.op("max_pool", graph.op("relu", graph.op("mul", v, shared)), size=8)
+    graph.give_op("reshape", v, shape=[-1, 16 * 12 * 12])
+    graph.give_op("conj", shared)
+    graph.give_op("sum", graph.op("transpose", v, axes=[1, 0, 2, 3]), axes=[0])
+    assert slices(graph) > 1
+    hc.check(graph, ONE_CORE)
+
+
+def test_batch_that_a_reshape_names_is_not_sliced(hc):
+    def flattened(first):
+        graph = Graph("complex", batch=8)
+        u = graph.op("relu", graph.random_input(8, 4, 128, 128))
+        graph.give_op("mean", graph.op("reshape", u, shape=[first, 4, 128 * 128]), axes=[2])
+        return graph
+
+    assert slices(flattened(-1)) > 1
+    assert slices(flattened(8)) == 1
+    hc.check(flattened(8), ONE_CORE)
+
+
+@pytest.mark.parametrize("threads", [1, 16])
+@pytest.mark.parametrize("algebra", ["real", "complex"])
+def test_grouped_layers_with_many_rows(hc, algebra, threads):
+    graph = Graph(algebra)
+    u = graph.random_input(3, 24, 37, 41)
+    graph.give_op("conv", u, graph.weight(51, 8, 3, 3), padding=1, groups=3)
+    graph.give_op("conv", graph.op("relu", u), graph.weight(24, 3, 1, 1), groups=8)
+    hc.check(graph, Route(flags=(f"--threads={threads}",)))
+
+
+@pytest.mark.parametrize(
+    ("algebra", "channels", "threads"),
+    [("real", 4099, 1), ("complex", 2048, 64), ("dual", 1031, 16), ("double", 1536, 1)],
+)
+def test_deep_reductions(hc, algebra, channels, threads):
+    graph = Graph(algebra)
+    graph.give_op("dense", rectified(graph, 13, 4 * channels), graph.weight(21, 4 * channels))
+    u, weight = rectified(graph, 2, channels, 6, 7), graph.weight(21, channels, 3, 3)
+    for tile in (1, 2):
+        graph.give_op("conv", u, weight, padding=1, tile=tile)
+    hc.check(graph, Route(flags=(f"--threads={threads}",)))
+
+
+@pytest.mark.parametrize(
+    ("size", "tile", "name"), [(7, 7, r"C\(7,3\)"), (8, 8, r"C\(8,3\)"), (30, 14, r"F\(14,3\)")]
+)
+def test_largest_complex_tiles(hc, size, tile, name):
+    graph = Graph("complex")
+    u = rectified(graph, 2, 64, size, size)
+    graph.give_op("conv", u, graph.weight(24, 64, 3, 3), padding=1, tile=tile)
+    assert re.search(name, scheme(graph))
+    hc.check(graph)
+
+
+@pytest.mark.parametrize(("channels", "size", "taps"), [(256, [16, 16], 3), (128, [200], 9)])
+@algebras
+def test_chosen_tiles_are_accurate_on_rectified_inputs(hc, algebra, channels, size, taps):
+    graph = Graph(algebra)
+    weight = graph.weight(64, channels, *[taps] * len(size))
+    graph.give_op("conv", rectified(graph, 4, channels, *size), weight, padding="same")
+    hc.check(graph)
+
+
+def test_long_chain_of_elementwise_ops(hc):
+    graph = Graph("dual")
+    u = v = graph.random_input(3, 17)
+    for _ in range(40):
+        v = graph.op("add", graph.op("conj", v), graph.op("relu", u))
+    graph.give(v)
+    hc.check(graph, tolerance={"f32": NETWORK_TOLERANCE})
