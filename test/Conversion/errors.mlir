@@ -36,3 +36,10 @@ func.func @f(%u: tensor<2xf32>) -> tensor<2xf32> {
   %v = arith.addf %u, %u : tensor<2xf32>
   return %v : tensor<2xf32>
 }
+
+// -----
+
+// expected-error @+1 {{inputs marked hc.batch need the same first size}}
+func.func @f(%u: tensor<2xf32> {hc.batch}, %v: tensor<3xf32> {hc.batch}) -> tensor<2xf32> {
+  return %u : tensor<2xf32>
+}

@@ -8,14 +8,14 @@
 // CHECK: func.func @net(%arg0: tensor<4x3x2xf32>, %arg1: tensor<5xi64>,
 // CHECK-SAME: %arg2: tensor<3x3x2xf32>, %arg3: tensor<3x2xf32>)
 // CHECK-SAME: -> (tensor<4x3x2xf32>, tensor<4x3xf32>, tensor<5xi64>)
-// CHECK-SAME: inputs = [{algebra = "dual", batched = true, name = "u"},
-// CHECK-SAME:           {algebra = "real", batched = false, name = "ids"}]
-// CHECK-SAME: outputs = [{algebra = "dual", batched = true, name = "output0"},
-// CHECK-SAME:            {algebra = "real", batched = true, name = "output1"},
-// CHECK-SAME:            {algebra = "real", batched = false, name = "output2"}]
+// CHECK-SAME: inputs = [{algebra = "dual", batched, name = "u"},
+// CHECK-SAME:           {algebra = "real", name = "ids"}]
+// CHECK-SAME: outputs = [{algebra = "dual", batched, name = "output0"},
+// CHECK-SAME:            {algebra = "real", batched, name = "output1"},
+// CHECK-SAME:            {algebra = "real", name = "output2"}]
 // CHECK-SAME: parameters = [{algebra = "dual", init = "he", name = "fc.weight"},
 // CHECK-SAME:               {algebra = "dual", init = "zeros", name = "fc.bias"}]
-// CHECK-SAME: unsplittable = ""
+// CHECK-SAME: slices = 1 : i64, unsplittable = ""
 
 hc.cell @linear(%u) {
   %weight = hc.param "weight" {shape = [3, ?]}

@@ -150,3 +150,11 @@ hc.model @m() {
   %v = hc.constant {value = 0.5, type = i64}
   hc.return %v
 }
+
+// -----
+
+hc.model @m() {
+  // expected-error @+1 {{cannot hold 'tensor<2x!hc.number<complex, f32>>'}}
+  %v = hc.constant {value = dense<"1+2i"> : tensor<2x!hc.number<complex, f32>>}
+  hc.return %v
+}

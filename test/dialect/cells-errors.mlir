@@ -113,3 +113,10 @@ hc.model @m(%u: tensor<2x3xf32>) {
   %v = hc.call @c (%u)
   hc.return %v
 }
+
+// -----
+
+// expected-error @+1 {{needs to end with hc.return}}
+hc.model @m(%u: tensor<2xf32>) {
+  %v = hc.relu %u
+}

@@ -38,3 +38,19 @@ hc.model @m(%u: tensor<2x3xf32>) {
   %v = hc.relu %u
   hc.return %v
 }
+
+// -----
+
+func.func @f() -> tensor<2xf32> {
+  // expected-error @+1 {{has the 'type' f64, but gives 'tensor<2xf32>'}}
+  %v = hc.param "w" {type = f64} : () -> tensor<2xf32>
+  return %v : tensor<2xf32>
+}
+
+// -----
+
+func.func @f() -> tensor<2xf32> {
+  // expected-error @+1 {{has the 'shape' [3], but gives 'tensor<2xf32>'}}
+  %v = hc.param "w" {shape = [3]} : () -> tensor<2xf32>
+  return %v : tensor<2xf32>
+}

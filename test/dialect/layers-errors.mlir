@@ -189,3 +189,27 @@ hc.model @m(%u: tensor<1x1x4x4xf32>) {
   %v = hc.adaptive_avg_pool %u
   hc.return %v
 }
+
+// -----
+
+hc.model @m(%u: tensor<1x1x5xf32>) {
+  // expected-error @+1 {{has more than 4194304 outputs for each channel}}
+  %v = hc.adaptive_avg_pool %u {size = 10000000000}
+  hc.return %v
+}
+
+// -----
+
+hc.model @m(%u: tensor<1x2x5xf32>, %w: tensor<2x2x3xf32>) {
+  // expected-error @+1 {{would read 1000000003 inputs for a tile, and the limit is 64}}
+  %v = hc.conv %u, %w {stride = 1000000000, tile = 2}
+  hc.return %v
+}
+
+// -----
+
+hc.model @m(%u: tensor<1x2x5xf32>, %w: tensor<2x2x3xf32>) {
+  // expected-error @+1 {{needs an integer, a pair or same for 'padding', not "valid"}}
+  %v = hc.conv %u, %w {padding = valid}
+  hc.return %v
+}

@@ -133,3 +133,11 @@ hc.model @m(%u: tensor<2xi1>) {
   %v = hc.sum %u
   hc.return %v
 }
+
+// -----
+
+hc.model @m(%u: tensor<f32>) {
+  // expected-error @+1 {{needs a tensor with an axis, not 'tensor<f32>'}}
+  %v = hc.concat %u, %u {axis = 0}
+  hc.return %v
+}

@@ -45,3 +45,27 @@ hc.model @m(%u: tensor<2x3xf32>) {
   %v = hc.conv %u
   hc.return %v
 }
+
+// -----
+
+hc.model @m() {
+  // expected-error @+1 {{the integer is too large}}
+  %v = hc.constant {value = 10000000000000000000}
+  hc.return %v
+}
+
+// -----
+
+hc.model @m() {
+  // expected-error @+1 {{expected a number}}
+  %v = hc.constant {value = 2i}
+  hc.return %v
+}
+
+// -----
+
+hc.model @m() {
+  // expected-error @+1 {{expected a value}}
+  %v = hc.constant {value = }
+  hc.return %v
+}
