@@ -11,7 +11,7 @@ namespace hc {
 namespace {
 
 /// Limits on what is fused, which keep kernels small for any graph.
-constexpr int maxDepth = 32, maxGuards = 2;
+constexpr int maxDepth = 32, maxGuards = 3;
 constexpr size_t maxCopies = 8;
 
 /// How the kernel of a group goes through a tensor.
@@ -25,6 +25,8 @@ struct Use {
   bool packing = false;
   /// A sliding window reads the tensor, with at most padding in between.
   bool window = false;
+  /// A reduction lies on the way to the root.
+  bool reduced = false;
   int depth = 0, guards = 0;
   /// In step with a pool of these windows, instead of with the root.
   ArrayRef<int64_t> pool;
@@ -33,6 +35,18 @@ struct Use {
 bool onlyMoves(Operation *op) {
   auto generic = dyn_cast<linalg::GenericOp>(op);
   return !generic || llvm::hasSingleElement(*generic.getBody());
+}
+
+bool reduces(Operation *op) {
+  auto generic = dyn_cast<linalg::GenericOp>(op);
+  return generic && generic.getNumReductionLoops();
+}
+
+/// The nested tests that it takes to find an element of `op`.
+int guardsOf(Operation *op) {
+  if (isa_and_present<tensor::ConcatOp>(op))
+    return int(llvm::Log2_64_Ceil(op->getNumOperands()));
+  return isa_and_present<tensor::PadOp>(op);
 }
 
 bool isSupported(Operation *op) {
@@ -121,7 +135,9 @@ private:
     Use merged = all[0];
     bool oneKernel = true;
     for (const Use &use : all) {
-      if (use.window || use.depth > maxDepth || use.guards > maxGuards ||
+      if (use.window || use.depth > maxDepth || (use.reduced && reduces(op)) ||
+          use.guards + guardsOf(op->getOperand(0).getDefiningOp()) >
+              maxGuards ||
           use.atLoad != isAtLoad(op->getResult(0)))
         return std::nullopt;
       oneKernel &= use.group == merged.group && use.packing == merged.packing &&
@@ -129,6 +145,7 @@ private:
       merged.reach = std::max(merged.reach, use.reach);
       merged.depth = std::max(merged.depth, use.depth);
       merged.guards = std::max(merged.guards, use.guards);
+      merged.reduced |= use.reduced;
     }
     if (onlyMoves(op) && stageOf(op) != stage::finish) {
       if (oneKernel && !repeats)
@@ -160,6 +177,7 @@ private:
   void passOn(OpOperand &operand, Use use) {
     Operation *op = operand.getOwner();
     ++use.depth;
+    use.reduced |= reduces(op);
     if (auto pool = op->getAttrOfType<DenseI64ArrayAttr>(poolAttr)) {
       use.pool = pool;
       return uses[operand.get()].push_back(use);
@@ -168,7 +186,7 @@ private:
     use.window = isa<tensor::PadOp>(op)
                      ? use.window
                      : stageOf(op) == stage::window && !use.packing;
-    use.guards += isa<tensor::PadOp, tensor::ConcatOp>(op);
+    use.guards += guardsOf(op);
     uses[operand.get()].push_back(use);
   }
 

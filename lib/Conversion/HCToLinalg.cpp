@@ -49,6 +49,14 @@ public:
   LogicalResult run() {
     BatchUse batch = analyzeBatch(graph);
     signature.unsplittable = batch.unsplittable;
+    if (Attribute given = graph->removeAttr(slicesAttr)) {
+      auto slices = dyn_cast<IntegerAttr>(given);
+      signature.slices = slices ? slices.getValue().getSExtValue() : 0;
+      if (signature.slices < 1 || !batch.unsplittable.empty())
+        return emitError(
+            graph.getLoc(),
+            "hc.slices needs a positive count and independent samples");
+    }
     ValueRange results = graph.front().getTerminator()->getOperands();
     for (auto [i, result] : llvm::enumerate(results))
       signature.outputs.push_back(
@@ -67,9 +75,7 @@ public:
     graph.setType(builder.getFunctionType(body->getArgumentTypes(),
                                           body->back().getOperandTypes()));
     graph.removeArgAttrsAttr();
-    if (auto slices =
-            dyn_cast_if_present<IntegerAttr>(graph->removeAttr(slicesAttr)))
-      signature.slices = slices.getInt();
+
     signature.attachTo(graph);
     graph.getBody().dropAllReferences();
     graph.getBody().getBlocks().clear();

@@ -48,6 +48,15 @@ Value join(LinalgBuilder &builder, Operation *op, ValueRange planes) {
 }
 
 Planes concat(LinalgBuilder &builder, ConcatOp op, ArrayRef<Planes> inputs) {
+  // A kernel has code for each operand, so a wide join becomes a tree of them.
+  constexpr size_t maxOperands = 8;
+  if (inputs.size() > maxOperands) {
+    SmallVector<Planes> joined;
+    for (size_t i = 0; i < inputs.size(); i += maxOperands)
+      joined.push_back(builder.map(
+          concat(builder, op, inputs.drop_front(i).take_front(maxOperands))));
+    return concat(builder, op, joined);
+  }
   Element element = Element::of(op);
   Planes result;
   for (size_t part = 0; part < size_t(element.parts()); ++part) {

@@ -75,7 +75,8 @@ FailureOr<Signature> Signature::of(func::FuncOp function) {
                  results = function.getResultTypes();
   Signature signature;
   IntegerAttr slices = fields ? fields.getAs<IntegerAttr>("slices") : nullptr;
-  if (!slices || !function.getBody().hasOneBlock() ||
+  if (!slices || !slices.getValue().isStrictlyPositive() ||
+      !function.getBody().hasOneBlock() ||
       !read(fields.getAs<ArrayAttr>("inputs"), arguments, signature.inputs) ||
       !read(fields.getAs<ArrayAttr>("parameters"), arguments,
             signature.parameters) ||

@@ -36,11 +36,14 @@ std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
   if (isa<ReshapeOp>(op)) {
     // The samples stay the outermost factor of some axis.
     int64_t outer = ShapedType::getNumElements(from.take_front(axis));
+    Ints written = options.list("shape", -1);
+    std::optional<int64_t> found;
+    // In a batch of one, any axis of size 1 fits. The user's -1 then decides.
     for (size_t i = 0; i < to.size(); ++i)
       if (ShapedType::getNumElements(to.take_front(i)) == outer &&
-          to[i] % batch == 0)
-        return i;
-    return std::nullopt;
+          to[i] % batch == 0 && (!found || written[i] == -1))
+        found = i;
+    return found;
   }
   if (isa<SliceOp, ConcatOp, ConcatPartsOp>(op) && options.axis() == axis)
     return std::nullopt;

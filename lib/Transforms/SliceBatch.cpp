@@ -54,9 +54,11 @@ bool shrinkBatch(func::FuncOp graph, const BatchUse &use, int64_t slices) {
     Value(value).setType(typeOf(value).clone(shape));
   }
   ScopedDiagnosticHandler silence(graph.getContext(), [](Diagnostic &) {});
-  if (llvm::all_of(graph.getOps<GraphOp>(), [](GraphOp op) {
-        return succeeded(op->getName().verifyInvariants(op));
-      }))
+  if (llvm::all_of(graph.getOps<GraphOp>(),
+                   [](GraphOp op) {
+                     return succeeded(op->getName().verifyInvariants(op));
+                   }) &&
+      analyzeBatch(graph).axes == use.axes)
     return true;
   for (auto [value, type] : before)
     Value(value).setType(type);

@@ -149,3 +149,10 @@ def test_long_chain_of_elementwise_ops(hc):
         v = graph.op("add", graph.op("conj", v), graph.op("relu", u))
     graph.give(v)
     hc.check(graph, tolerance={"f32": NETWORK_TOLERANCE})
+
+
+def test_slices_of_one_sample_keep_their_batch_axis(hc):
+    graph = Graph(batch=4)
+    u = graph.op("reshape", graph.random_input(4, 1 << 20), shape=[1, -1, 1 << 20])
+    graph.give_op("transpose", u, axes=[1, 0, 2])
+    hc.check(graph, ONE_CORE)

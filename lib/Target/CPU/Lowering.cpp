@@ -147,7 +147,8 @@ public:
   std::unique_ptr<llvm::Module> lower(ModuleOp kernel, size_t number) {
     if (failed(convertToLLVMDialect(kernel)))
       return nullptr;
-    std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(kernel, context);
+    std::unique_ptr<llvm::Module> module =
+        translateModuleToLLVMIR(kernel, context);
     if (!module)
       return nullptr;
     setTarget(*module);
