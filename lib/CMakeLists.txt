@@ -17,7 +17,8 @@ add_library(hc_compiler STATIC
   Codegen/Arena.cpp Codegen/Contraction.cpp Codegen/Evaluator.cpp
   Codegen/Fusion.cpp Codegen/Index.cpp Codegen/KernelBuilder.cpp
   Codegen/Layout.cpp Codegen/Manifest.cpp Codegen/Program.cpp Codegen/Vectors.cpp Codegen/Views.cpp
-  Target/CPU/Backend.cpp Target/CPU/LayerKernel.cpp Target/CPU/Packing.cpp Target/CPU/Cpu.cpp
+  Target/CPU/Backend.cpp Target/CPU/Finisher.cpp
+  Target/CPU/LayerKernel.cpp Target/CPU/Packing.cpp Target/CPU/Cpu.cpp
   Target/CPU/Link.cpp Target/CPU/Lowering.cpp Target/CPU/Microkernel.cpp
   Target/CPU/PointwiseKernel.cpp Target/CPU/TransformChain.cpp
   Pipeline.cpp)

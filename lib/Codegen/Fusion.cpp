@@ -68,6 +68,13 @@ Reach reachOf(OpOperand &operand) {
   if (generic.getMatchingIndexingMap(&operand).isIdentity() &&
       generic.getIndexingMapsArray().back().isIdentity())
     return Reach::InStep;
+  // The op that interleaves a result's components has one more axis than they.
+  AffineMap map = generic.getMatchingIndexingMap(&operand);
+  if (llvm::any_of(generic->getUsers(), llvm::IsaPred<func::ReturnOp>) &&
+      map ==
+          AffineMap::getMultiDimIdentityMap(map.getNumDims(), map.getContext())
+              .getMajorSubMap(map.getNumDims() - 1))
+    return Reach::InStep;
   double points = 1;
   for (int64_t size : generic.getStaticLoopRanges())
     points *= double(size);
@@ -92,6 +99,22 @@ bool canPool(Operation *finish, ArrayRef<int64_t> pool) {
     if (transform.matrix.rows() % size || step != 1)
       return false;
   return true;
+}
+
+/// A layer or a window works along channels. Only a direct layer, whose rows
+/// are consecutive pixels, can transpose that into the caller's layout as it
+/// goes.
+bool canStore(Operation *op, const Group &group) {
+  constexpr int64_t leastChannels = 16, leastPixels = 64;
+  ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
+  if (!group.transposes)
+    return group.window || shape == shapeOf(group.root->getResult(0));
+  auto layer = stageOf(op) == stage::finish
+                   ? Contraction::match(cast<linalg::GenericOp>(op))
+                   : std::nullopt;
+  return layer && layer->resultChain.empty() &&
+         shapeOf(layer->weights[0])[0] >= leastChannels &&
+         ShapedType::getNumElements(shape.drop_front(2)) >= leastPixels;
 }
 
 class Grouper {
@@ -169,7 +192,7 @@ private:
                  canPool(op, merged.pool);
     if (llvm::is_contained({stage::finish, stage::window}, stageOf(op)) &&
         (merged.reach != Reach::InStep || merged.group->layer ||
-         (merged.group->window && !pools)))
+         !canStore(op, *merged.group) || (merged.group->window && !pools)))
       return std::nullopt;
     return SmallVector{merged};
   }
@@ -226,12 +249,10 @@ private:
         group.persists |= group.atLoad && !use.atLoad;
         group.feedsWindow |= use.window;
       }
-      // A layer works along channels, so it would scatter into the caller's
-      // layout. A kernel of its own transposes faster.
       ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
-      bool transposes = isReturned && shape.size() > 2 && shape[1] > 1 &&
-                        ShapedType::getNumElements(shape.drop_front(2)) > 1;
-      own = {{&group, transposes ? Reach::Once : Reach::InStep, group.atLoad}};
+      group.transposes = isReturned && shape.size() > 2 && shape[1] > 1 &&
+                         ShapedType::getNumElements(shape.drop_front(2)) > 1;
+      own = {{&group, Reach::InStep, group.atLoad}};
     }
     if (stageOf(op) == stage::window)
       own->front().group->window = generic;

@@ -24,6 +24,8 @@ struct Group {
   linalg::GenericOp window;
   /// If the layer is before that pool, the size of its windows on each axis.
   ArrayRef<int64_t> pool;
+  /// The layer's results go to the caller, who has the pixels innermost.
+  bool transposes = false;
 };
 
 /// The groups of a function that convert-hc-to-linalg made, in order. Its first

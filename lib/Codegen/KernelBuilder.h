@@ -89,13 +89,16 @@ public:
 
   Value load(Value memory, const Index &address);
   void store(Value value, Value memory, const Index &address);
-  void prefetch(Value memory, const Index &address);
+  /// What is fetched to be written goes only as far as L2.
+  void prefetch(Value memory, const Index &address, bool toWrite = false);
 
   Type vectorOf(Type scalar) const;
   Value splat(Value scalar);
   Value constant(Type scalar, double number);
   Value shuffle(Value a, Value b, int64_t count,
                 function_ref<int64_t(int64_t)> pick);
+  /// Transposes a square of vectors, whose size is a power of two.
+  void transpose(MutableArrayRef<Value> rows);
   /// Sets `lanes` to `count`, and cuts or repeats the lanes of `vectors` to
   /// match.
   Values resize(ValueRange vectors, int64_t count);

@@ -67,12 +67,20 @@ Value KernelBuilder::load(Value memory, const Index &address) {
         memref::LoadOp::create(*this, memory, materialize(address.atLane(0))));
   if (address.lane == 1)
     return run(0);
-  if (address.lane == 2) {
-    // One component of interleaved numbers. The two runs overlap by an element,
-    // so as not to read past the last lane.
-    Value first = run(0), second = run(lanes - 1);
-    return shuffle(first, second, lanes,
-                   [&](int64_t i) { return 2 * i + (2 * i >= lanes); });
+  if (address.lane == 2 || address.lane == 4) {
+    // One component of interleaved numbers, or of every other one. The last run
+    // steps back, so as not to read past the last lane.
+    int64_t step = address.lane, length = (lanes - 1) * step + 1;
+    Value picked = run(0);
+    for (int64_t start = lanes; start < length; start += lanes) {
+      int64_t from = std::min(start, length - lanes);
+      picked = shuffle(picked, run(from), lanes, [&](int64_t i) {
+        if (i * step < start)
+          return start == lanes ? i * step : i;
+        return i * step < start + lanes ? lanes + i * step - from : -1;
+      });
+    }
+    return picked;
   }
   return perLane([&](int64_t i) { return load(memory, address.atLane(i)); });
 }
@@ -97,9 +105,9 @@ void KernelBuilder::store(Value value, Value memory, const Index &address) {
   }
 }
 
-void KernelBuilder::prefetch(Value memory, const Index &address) {
-  memref::PrefetchOp::create(*this, memory, materialize(address), false, 3,
-                             true);
+void KernelBuilder::prefetch(Value memory, const Index &address, bool toWrite) {
+  memref::PrefetchOp::create(*this, memory, materialize(address), false,
+                             toWrite ? 2 : 3, true);
 }
 
 Type KernelBuilder::vectorOf(Type scalar) const {
@@ -120,6 +128,22 @@ Value KernelBuilder::shuffle(Value a, Value b, int64_t count,
                              function_ref<int64_t(int64_t)> pick) {
   return vector::ShuffleOp::create(*this, a, b,
                                    llvm::map_to_vector(llvm::seq(count), pick));
+}
+
+/// For each bit, exchanges that bit of the row's number with that of the
+/// lane's.
+void KernelBuilder::transpose(MutableArrayRef<Value> rows) {
+  auto size = int64_t(rows.size());
+  for (int64_t bit = size / 2; bit; bit /= 2)
+    for (int64_t row = 0; row < size; ++row) {
+      if (row & bit)
+        continue;
+      Value a = rows[row], b = rows[row + bit];
+      for (int64_t high : {int64_t(0), bit})
+        rows[row + high] = shuffle(a, b, size, [&](int64_t lane) {
+          return (lane & bit ? size : 0) + (lane & ~bit) + high;
+        });
+    }
 }
 
 Values KernelBuilder::resize(ValueRange vectors, int64_t count) {

@@ -37,6 +37,26 @@ Value decomposeNorm(OpBuilder &builder, BatchNormOp norm) {
   return make<AddOp>(builder, loc, {scaled, perChannel(norm.getShift())});
 }
 
+/// A strided layer of one tap reads a slice of its input. If nothing else needs
+/// the rest, it then need not be stored or transposed.
+Value sliceStrides(OpBuilder &builder, ConvOp conv) {
+  SmallVector<Axis> axes = Options(conv).window();
+  if (!conv.getInput().hasOneUse() ||
+      llvm::all_of(axes, [](Axis a) { return a.stride == 1; }) ||
+      llvm::any_of(axes,
+                   [](Axis a) { return a.taps > 1 || a.padded() > a.size; }))
+    return {};
+  Value input = conv.getInput();
+  for (auto [i, axis] : llvm::enumerate(axes))
+    input = make<SliceOp>(builder, conv.getLoc(), input,
+                          {{"axis", builder.getI64IntegerAttr(int64_t(2 + i))},
+                           {"step", builder.getI64IntegerAttr(axis.stride)}});
+  auto copy = cast<ConvOp>(builder.clone(*conv));
+  copy.getInputMutable().set(input);
+  copy.removeStrideAttr();
+  return copy;
+}
+
 /// Surrounds an op that looks at components with changes of basis.
 Value useStandardBasis(OpBuilder &builder, Operation *op) {
   Location loc = op->getLoc();
@@ -54,6 +74,8 @@ Value decomposeOp(Operation *op) {
   OpBuilder builder(op);
   if (auto dense = dyn_cast<DenseOp>(op))
     return decomposeDense(builder, dense);
+  if (auto conv = dyn_cast<ConvOp>(op))
+    return sliceStrides(builder, conv);
   if (auto norm = dyn_cast<BatchNormOp>(op))
     return decomposeNorm(builder, norm);
   if (op->getNumOperands() == 1 && Element::of(op->getOperand(0)).diagonal &&

@@ -169,8 +169,9 @@ Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine,
     }
   }
 
-  // With few rows the loads alone keep the cache busy, and leave no slots free.
-  bool streams = best.blockTiles * best.tileRows <= 2 && warm;
+  // With few rows the loads alone keep L3 busy, and prefetches get in their
+  // way.
+  bool streams = best.blockTiles * best.tileRows <= 4 && warm;
   best.prefetch = best.weightBytes > machine.l2Bytes / 8 && !streams;
   best.groupsInside = !best.byColumns && best.rowTiles >= 4 * machine.threads &&
                       machine.keeps(double(best.weightBytes));

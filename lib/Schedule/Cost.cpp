@@ -21,6 +21,8 @@ constexpr double stageCycles = 0.65, finishCycles = 2.3, rowCycles = 4;
 
 // Bytes a cycle that one core streams from each level.
 constexpr double l2Rate = 26, l3Rate = 20, memoryRate = 5.4;
+/// Prefetching hides all but this much of the time that weights take to arrive.
+constexpr double unhiddenShare = 0.2;
 /// More cores than this draw no more from memory in all.
 constexpr double memoryCores = 4;
 
@@ -107,6 +109,7 @@ double CostModel::stepCycles(const Blocking &b) const {
   double cycles =
       std::max({products * rows * vectors / 2 + loads * loadDecodeCycles,
                 loads * loadCycles, chain * multiplyLatency});
+  cycles += shape.dataPlanes == 3 && b.joint ? vectors / 2 : 0;
 
   double chunkBytes = depth / double(b.chunks) * double(shape.elementBytes);
   double reused = chunkBytes * (vectors * double(b.lanes * shape.weightPlanes) +
@@ -152,9 +155,11 @@ double CostModel::streamWeights(const Blocking &b, double share,
       warm ? std::max(later, fromL3(weights * firstPasses)) : fromMemory;
   double repeated = (points - slots) / slots / l3Rate;
 
-  return firstPasses * overlap(compute / passes, weights * (first + repeated)) +
-         (passes - firstPasses) *
-             overlap(compute / passes, weights * (later + repeated)) +
+  auto pass = [&](double cyclesPerByte) {
+    double waiting = weights * (cyclesPerByte + repeated);
+    return overlap(compute / passes, waiting) + unhiddenShare * waiting;
+  };
+  return firstPasses * pass(first) + (passes - firstPasses) * pass(later) +
          passes * groups * points * double(b.chunks * b.panels) * panelCycles;
 }
 

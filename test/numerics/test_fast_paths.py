@@ -156,3 +156,26 @@ def test_slices_of_one_sample_keep_their_batch_axis(hc):
     u = graph.op("reshape", graph.random_input(4, 1 << 20), shape=[1, -1, 1 << 20])
     graph.give_op("transpose", u, axes=[1, 0, 2])
     hc.check(graph, ONE_CORE)
+
+
+@pytest.mark.parametrize(
+    ("size", "taps", "groups"), [([67], 1, 1), ([9, 15], 3, 2), ([5, 3, 7], 1, 1)]
+)
+@algebras
+def test_direct_layers_write_the_callers_layout(hc, algebra, size, taps, groups):
+    graph = Graph(algebra)
+    weight = graph.weight(19 * groups, 5, *[taps] * len(size))
+    u = graph.random_input(3, 5 * groups, *size)
+    v = graph.op("conv", u, weight, padding="same", groups=groups, tile=1)
+    graph.give_op("relu", graph.op("add", v, graph.random_input(*v.shape)))
+    assert "2 launches" in scheme(graph)
+    hc.check(graph)
+
+
+@pytest.mark.parametrize("stride", [2, 3, 4])
+@algebras
+def test_strided_layers_of_one_tap(hc, algebra, stride):
+    graph = Graph(algebra)
+    u = graph.random_input(2, 21, 9, 70)
+    graph.give_op("conv", u, graph.weight(17, 21, 1, 1), stride=stride)
+    hc.check(graph)

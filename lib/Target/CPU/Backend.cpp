@@ -77,6 +77,11 @@ LogicalResult buildProgram(func::FuncOp function, const Signature &signature,
     }
     Blocking blocking = chooseBlocking(group.layer->shape(), machine,
                                        machine.keeps(weightBytes));
+    // Transposing takes runs of as many rows as a vector has lanes.
+    if (group.transposes)
+      blocking.blockTiles =
+          std::clamp(ceilDiv(4 * blocking.lanes, blocking.tileRows),
+                     blocking.blockTiles, blocking.rowTiles);
     emitLayer(group, blocking, machine, program);
     if (explanation)
       explain(*explanation, *group.layer, blocking, signature.slices);

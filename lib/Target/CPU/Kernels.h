@@ -70,7 +70,17 @@ struct Products {
   /// Both slabs count from the block's first row, depth and column. There is no
   /// `data` if it is read in place.
   void emit(Evaluator &evaluator, const Block &block, const Slab *data,
-            const Slab &results) const;
+            const Slab &results,
+            function_ref<void(const Index &row, const Index &panel)> beforeTile)
+      const;
+
+  /// `body` gets every `step`th row of the block, and its place in the slabs.
+  void forEachRow(KernelBuilder &builder, const Block &block, int64_t step,
+                  function_ref<void(const Index &, const Index &)> body) const;
+  Index rowCount(KernelBuilder &builder, const Block &block) const {
+    return builder.min(block.rowTiles * blocking.tileRows,
+                       Index(shape.rows) - block.tile * blocking.tileRows);
+  }
 
   /// Weights are packed as (group, chunk, slot, panel, plane, depth, column).
   Index panelAddress(const Index &group, const Index &chunk, const Index &slot,
@@ -102,6 +112,32 @@ struct Products {
   ArrayRef<Index> pointOf(const Indices &index) const {
     return ArrayRef(index).slice(2, pointCounts.size());
   }
+};
+
+/// Takes the results of a block back through the transforms and the epilogue.
+struct Finisher {
+  const Products &p;
+  Group &group;
+  const Program &program;
+  Evaluator &evaluator;
+  const Slab &results;
+
+  void emit(const Products::Block &block);
+  /// Fetches the memory to which a register tile's results will go.
+  void prefetch(const Index &row, const Index &panel, const Index &groupIndex);
+
+private:
+  void emitRow(const Products::Block &block, const Index &row,
+               const Index &place);
+  void emitTransposed(const Products::Block &block, const Index &row,
+                      const Index &place);
+  Values load(const Products::Block &block, const Index &point,
+              const Index &place, const Index &vector);
+  /// Where an element of the result tiles is in the layer's result.
+  Indices locate(const Indices &tile);
+  /// The root's indices for one of the layer's: one for each interleaved part.
+  std::vector<Indices> inRoot(const Indices &index);
+  Index endVector(const Products::Block &block);
 };
 
 /// Adds the launch that transforms and packs the weights.

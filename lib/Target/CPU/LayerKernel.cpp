@@ -143,54 +143,6 @@ private:
     finish(builder, builder.worthwhileGrain());
   }
 
-  void forEachRow(KernelBuilder &builder, const Products::Block &block,
-                  function_ref<void(const Index &, const Index &)> body) const {
-    Index first = block.tile * blocking.tileRows;
-    Index count = builder.min(block.rowTiles * blocking.tileRows,
-                              Index(shape.rows) - first);
-    builder.loop(0, count, 1, [&](const Index &place) {
-      body(builder.assume(first + place, 0, shape.rows - 1), place);
-    });
-  }
-
-  void finishRow(Evaluator &evaluator, const Products::Block &block,
-                 const Slab &results, const Index &row, const Index &place) {
-    KernelBuilder &builder = evaluator.builder;
-    builder.lanes = std::min(blocking.lanes, shape.columns);
-    Index first = block.panel * blocking.tileVectors;
-    Index end = builder.min(first + block.panels * blocking.tileVectors,
-                            blocking.vectors);
-    auto source = [&](const Indices &from, const Index &vector) {
-      Values planes;
-      for (int64_t plane = 0; plane < results.planes; ++plane)
-        planes.push_back(
-            builder.load(results.memory,
-                         results.address(pointOf(from), plane, place).spread() +
-                             (vector - first) * blocking.lanes));
-      return planes;
-    };
-    auto sink = [&](const Indices &tile, const Index &, ValueRange planes) {
-      Indices index =
-          *evaluator.apply(layer.scatter.getIndexingMapsArray().back(), tile);
-      evaluator.bind(layer.finish.getInputs(), index, planes);
-      for (auto [i, size] : llvm::zip(llvm::drop_begin(index, 2), group.pool)) {
-        // A window is pooled once its last element is known.
-        if (builder.remainder(i, size).constant != size - 1)
-          return;
-        i = builder.divide(i, size);
-      }
-      Value inside;
-      for (auto [i, size] : llvm::drop_begin(
-               llvm::zip(index, shapeOf(group.root.getResult(0))), 2))
-        inside = builder.both(inside, builder.isWithin(i, 0, size));
-      builder.when(inside, [&] { evaluator.storeRoot(index); });
-    };
-    Indices index = products.operandIndex(row, block.group, Index());
-    emitChain(builder, layer.resultChain,
-              {index, index.size() - 1, shape.columns, first, end, source, sink,
-               group.pool});
-  }
-
   /// Cuts `from` up to `to`, which lie within `size`, into runs of `step`.
   static void
   forEachRun(KernelBuilder &builder, const Index &from, const Index &to,
@@ -211,13 +163,15 @@ private:
         builder,
         {shape.resultPlanes, blocking.blockTiles * blocking.tileRows,
          blocking.blockPanels * products.panelWidth(), shape.elementBytes});
+    Finisher finisher{products, group, program, evaluator, results};
     std::optional<Slab> data;
     auto stage = [&] {
       data = inScratch(builder, dataSlab(blocking.blockTiles));
-      forEachRow(builder, block, [&](const Index &row, const Index &place) {
-        stageRow(evaluator, *data, block, row, place, 0,
-                 ceilDiv(channels, dataLanes));
-      });
+      products.forEachRow(builder, block, 1,
+                          [&](const Index &row, const Index &place) {
+                            stageRow(evaluator, *data, block, row, place, 0,
+                                     ceilDiv(channels, dataLanes));
+                          });
     };
     // Several chunks and several blocks of columns never come together with
     // staging, which would then be repeated.
@@ -235,11 +189,12 @@ private:
               stage();
             else if (!stages && !shape.inPlace)
               data = sharedSlab(builder, block);
-            products.emit(evaluator, block, data ? &*data : nullptr, results);
+            products.emit(evaluator, block, data ? &*data : nullptr, results,
+                          [&](const Index &row, const Index &panel) {
+                            finisher.prefetch(row, panel, block.group);
+                          });
           });
-          forEachRow(builder, block, [&](const Index &row, const Index &place) {
-            finishRow(evaluator, block, results, row, place);
-          });
+          finisher.emit(block);
         });
   }
 

@@ -244,6 +244,16 @@ Indices Products::chunkStart(KernelBuilder &builder, const Index &chunk) const {
   return start;
 }
 
+void Products::forEachRow(
+    KernelBuilder &builder, const Block &block, int64_t step,
+    function_ref<void(const Index &, const Index &)> body) const {
+  builder.loop(0, rowCount(builder, block), step, [&](const Index &place) {
+    body(builder.assume(block.tile * blocking.tileRows + place, 0,
+                        shape.rows - 1),
+         place);
+  });
+}
+
 Index Products::panelAddress(const Index &group, const Index &chunk,
                              const Index &slot, const Index &panel) const {
   return flatten(
@@ -252,8 +262,10 @@ Index Products::panelAddress(const Index &group, const Index &chunk,
          panelSize();
 }
 
-void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data,
-                    const Slab &results) const {
+void Products::emit(
+    Evaluator &evaluator, const Block &block, const Slab *data,
+    const Slab &results,
+    function_ref<void(const Index &row, const Index &panel)> beforeTile) const {
   KernelBuilder &builder = evaluator.builder;
   builder.lanes = blocking.lanes;
   SmallVector<Pass> passes = findPasses(layer.products, blocking.joint);
@@ -276,6 +288,7 @@ void Products::emit(Evaluator &evaluator, const Block &block, const Slab *data,
                                          Index(blocking.panels) - block.panels);
       builder.loop(0, block.rowTiles, 1, [&](const Index &number) {
         Index row = number * blocking.tileRows;
+        beforeTile(block.tile * blocking.tileRows + row, block.panel + panel);
         Tile tile(*this, evaluator);
         tile.origin = {block.tile * blocking.tileRows + row, block.group};
         tile.origin.append(chunkStart(builder, block.chunk));

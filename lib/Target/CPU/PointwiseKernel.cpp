@@ -18,22 +18,6 @@ constexpr int64_t maxUnitIterations = 1024;
 /// The squares in a run, which is long enough for the hardware to prefetch.
 constexpr int64_t transpositionRun = 48;
 
-/// Transposes a square of vectors by exchanging, for each bit, that bit of the
-/// row's number with that of the lane's.
-void transpose(KernelBuilder &builder, MutableArrayRef<Value> rows) {
-  auto size = int64_t(rows.size());
-  for (int64_t bit = size / 2; bit; bit /= 2)
-    for (int64_t row = 0; row < size; ++row) {
-      if (row & bit)
-        continue;
-      Value a = rows[row], b = rows[row + bit];
-      for (int64_t high : {int64_t(0), bit})
-        rows[row + high] = builder.shuffle(a, b, size, [&](int64_t lane) {
-          return (lane & bit ? size : 0) + (lane & ~bit) + high;
-        });
-    }
-}
-
 class PointwiseKernel {
 public:
   PointwiseKernel(const Group &group, const Machine &machine, Program &program)
@@ -194,7 +178,7 @@ private:
           return i / 2 + i % 2 * lanes;
         })};
       else
-        transpose(builder, list);
+        builder.transpose(list);
       Index address = evaluator.address(result, index);
       for (auto [lane, value] : llvm::enumerate(list))
         builder.store(value,
