@@ -56,9 +56,9 @@ void Executor::bind(const Bindings &bindings, int64_t slice) {
     if (argument.space != Space::Parameter) {
       bool isInput = argument.space == Space::Input;
       buffers = isInput ? bindings.inputs : bindings.outputs;
-      const hc_tensor_info &info =
-          (isInput ? entry.inputs : entry.outputs)[argument.position];
-      offset = info.batched ? info.bytes / entry.slices * slice : 0;
+      const auto &tensors = isInput ? entry.inputs : entry.outputs;
+      if (slice > 0 && tensors[argument.position].batched)
+        offset = tensors[argument.position].bytes / entry.slices * slice;
     }
     void *pointer = static_cast<std::byte *>(
                         const_cast<void *>(buffers[argument.position])) +

@@ -2,6 +2,7 @@
 
 import platform
 import re
+import subprocess
 
 import pytest
 
@@ -59,3 +60,26 @@ def test_products_use_the_widest_vectors(tmp_path, name, present, absent):
     assembly = tools.translate(graph.text(), tmp_path / "model.s", *flags).read_text()
     assert re.search(present, assembly)
     assert not re.search(absent, assembly)
+
+
+@pytest.mark.parametrize("name", ["avx512", "neon"])
+@algebras
+def test_other_vector_widths_compute_the_same(cpu, name, algebra):
+    """Their LLVM IR runs here once it has lost its target and its list of features."""
+    graph = small_network(algebra, name)
+    u = graph.random_input(graph.inputs[0].shape[0], 40, 9, 11)
+    for taps in (1, 3):
+        graph.give_op("conv", u, graph.weight(37, 40, taps, taps), padding="same")
+    flags = f"--cpu={name}", f"--batch={graph.batch}", "--emit=llvm"
+    text = tools.call("hc-translate", "-", *flags, stdin=graph.text())
+    text = re.sub(r"(?m)^target .*", "", text).replace('"tune-cpu"', '"unused"')
+    own = rf"\22cpu\22:{{\22arch\22:\22{platform.machine()}\22,\22features\22:[]}}"
+    old = re.search(r"\\22cpu\\22:\{.*?\}", text)[0]
+    growth = len(own.replace(r"\22", '"')) - len(old.replace(r"\22", '"'))
+    text = re.sub(
+        r"(?<=@manifest = private constant \[)\d+", lambda n: str(int(n[0]) + growth), text
+    )
+    source, model = cpu.path(".ll"), cpu.path(".so")
+    source.write_text(text.replace(old, own))
+    subprocess.run(["clang-22", "-w", "-shared", "-fPIC", source, "-lm", "-o", model], check=True)
+    compare(graph, cpu.run(model, graph), TOLERANCE)
