@@ -10,18 +10,26 @@ namespace hc {
 namespace {
 
 FailureOr<Ints> broadcastShapes(Operation *op) {
-  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   Ints shape;
-  if (!OpTrait::util::getBroadcastedShape(shapeOf(lhs), shapeOf(rhs), shape))
-    return op->emitOpError("cannot broadcast ")
-           << lhs.getType() << " with " << rhs.getType();
+  for (auto [i, next] : llvm::enumerate(op->getOperands())) {
+    Ints ignored;
+    for (Value earlier : op->getOperands().take_front(i))
+      if (!OpTrait::util::getBroadcastedShape(shapeOf(earlier), shapeOf(next),
+                                              ignored))
+        return op->emitOpError("cannot broadcast ")
+               << earlier.getType() << " with " << next.getType();
+    OpTrait::util::getBroadcastedShape(Ints(shape), shapeOf(next), shape);
+  }
   return shape;
 }
 
-LogicalResult requireReal(Operation *op, Value operand) {
-  if (Element::of(operand).algebra != Algebra::Real)
-    return op->emitOpError("needs a real tensor, not ") << operand.getType();
-  return requireFloats(op, operand);
+Inferred broadcastTo(Operation *op, FailureOr<Type> element) {
+  if (failed(element))
+    return failure();
+  FailureOr<Ints> shape = broadcastShapes(op);
+  if (failed(shape))
+    return failure();
+  return RankedTensorType::get(*shape, *element);
 }
 
 Inferred componentType(Operation *op) {
@@ -38,6 +46,12 @@ LogicalResult requireFloats(Operation *op, Value operand) {
     return op->emitOpError("needs floating-point data, not ")
            << operand.getType();
   return success();
+}
+
+LogicalResult requireReal(Operation *op, Value operand) {
+  if (Element::of(operand).algebra != Algebra::Real)
+    return op->emitOpError("needs a real tensor, not ") << operand.getType();
+  return requireFloats(op, operand);
 }
 
 FailureOr<Type> joinElements(Operation *op, ValueRange operands) {
@@ -70,10 +84,35 @@ Inferred inferBinary(Operation *op) {
     return failure();
   if (element->isInteger(1))
     return op->emitOpError("cannot compute with booleans; use hc.cast first");
-  FailureOr<Ints> shape = broadcastShapes(op);
-  if (failed(shape))
+  return broadcastTo(op, element);
+}
+
+Inferred GateOp::inferType() {
+  if (failed(requireFloats(*this, getInput())) ||
+      failed(Element::of(getInput()).parts() == 1
+                 ? requireReal(*this, getTest())
+                 : success()))
     return failure();
-  return RankedTensorType::get(*shape, *element);
+  return broadcastTo(*this, joinElements(*this, getOperands()));
+}
+
+Inferred CompareOp::inferType() {
+  Options options(*this);
+  options.comparison();
+  for (Value operand : getOperands())
+    if (Element::of(operand).parts() == 2)
+      options.error() << "needs real numbers or integers, not "
+                      << operand.getType();
+  if (options.failed() || failed(joinElements(*this, getOperands())))
+    return failure();
+  return broadcastTo(*this, Type(IntegerType::get(getContext(), 1)));
+}
+
+Inferred SelectOp::inferType() {
+  if (!Element::of(getCondition()).scalar.isInteger(1))
+    return emitOpError("needs a condition of i1, not ")
+           << getCondition().getType();
+  return broadcastTo(*this, joinElements(*this, {getYes(), getNo()}));
 }
 
 Inferred inferUnary(Operation *op) {
@@ -90,6 +129,8 @@ Inferred RsqrtOp::inferType() {
 
 Inferred NormOp::inferType() { return componentType(*this); }
 
+Inferred SquaredNormOp::inferType() { return componentType(*this); }
+
 Inferred PartOp::inferType() {
   Options options(*this);
   options.integer("index", std::nullopt, 0, 1);
@@ -105,12 +146,21 @@ Inferred MakeOp::inferType() {
       failed(requireReal(*this, getY())) ||
       failed(joinElements(*this, getOperands())))
     return failure();
-  FailureOr<Ints> shape = broadcastShapes(*this);
-  if (failed(shape))
-    return failure();
-  return RankedTensorType::get(
-      *shape, NumberType::get(getContext(), algebra, Element::of(getX()).scalar,
-                              false));
+  return broadcastTo(*this,
+                     Type(NumberType::get(getContext(), algebra,
+                                          Element::of(getX()).scalar, false)));
+}
+
+Inferred ReinterpretOp::inferType() {
+  auto given = dyn_cast_if_present<TypeAttr>(getTypeAttr());
+  auto number = given ? dyn_cast<NumberType>(given.getValue()) : NumberType();
+  if (!number)
+    return emitOpError("needs a 'type' such as !hc.number<dual, f32>");
+  Element from = Element::of(getInput()), to = Element::of(number);
+  if (from.parts() != to.parts() || from.scalar != to.scalar)
+    return emitOpError("cannot see the components of ")
+           << getInput().getType() << " as " << number;
+  return typeOf(getInput()).clone(number);
 }
 
 Inferred CastOp::inferType() {
@@ -140,6 +190,32 @@ Inferred ChangeBasisOp::inferType() {
 OpFoldResult ChangeBasisOp::fold(FoldAdaptor) {
   auto inverse = getInput().getDefiningOp<ChangeBasisOp>();
   return inverse ? OpFoldResult(inverse.getInput()) : OpFoldResult();
+}
+
+Inferred IotaOp::inferType() {
+  Options options(*this);
+  Ints shape = options.list("shape", 1);
+  options.integer("axis", std::nullopt, 0, int64_t(shape.size()) - 1);
+  Type scalar = options.scalarType("type", IntegerType::get(getContext(), 64));
+  if (scalar.isInteger(1))
+    options.error() << "cannot count in booleans";
+  if (options.failed())
+    return failure();
+  return RankedTensorType::get(shape, scalar);
+}
+
+Inferred UniformOp::inferType() {
+  Options options(*this);
+  if (!shapeOf(getKey()).empty() || !Element::of(getKey()).scalar.isInteger(64))
+    options.error() << "needs a key of tensor<i64>, not " << getKey().getType();
+  Ints shape = options.list("shape", 1);
+  options.integer("stream", 0, 0);
+  Type scalar = options.scalarType("type", Float32Type::get(getContext()));
+  if (!isa<FloatType>(scalar))
+    options.error() << "needs f32 or f64 for 'type', not " << scalar;
+  if (options.failed())
+    return failure();
+  return RankedTensorType::get(shape, scalar);
 }
 
 Inferred ConstantOp::inferType() {

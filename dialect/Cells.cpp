@@ -175,7 +175,13 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
 /// specialised.
 Inferred ParamOp::inferType() {
   Options options(*this);
-  options.word("init", {"he", "zeros", "ones"}, "he");
+  auto values = dyn_cast_if_present<ArrayAttr>(getInitAttr());
+  if (!values)
+    options.word("init", {"he", "glorot", "zeros", "ones"}, "he");
+  else if (values.empty() ||
+           !llvm::all_of(values, llvm::IsaPred<IntegerAttr, FloatAttr>))
+    options.error() << "needs numbers for 'init', not " << values;
+  options.flag("frozen");
   RankedTensorType type = typeOf(*this);
   if (getTypeAttr() && getTypeAttr() != TypeAttr::get(type.getElementType()))
     options.error() << "has the 'type' " << getTypeAttr() << ", but gives "

@@ -18,9 +18,13 @@ using Ints = SmallVector<int64_t>;
 /// The most elements that a tensor may have, which also bounds every option.
 inline constexpr int64_t maxElements = int64_t(1) << 40;
 
-/// On the inputs of a graph: the name, and whether axis 0 is the batch.
-inline constexpr StringLiteral inputNameAttr = "hc.name";
+/// On an input or a result of a graph.
+inline constexpr StringLiteral nameAttr = "hc.name";
+/// On an input whose axis 0 is the batch.
 inline constexpr StringLiteral inputBatchAttr = "hc.batch";
+/// On a result that is the next value of the parameter of its name. The results
+/// that have the same number here are computed together.
+inline constexpr StringLiteral updateAttr = "hc.update";
 /// On a graph whose batch is one of so many parts of the caller's.
 inline constexpr StringLiteral slicesAttr = "hc.slices";
 
@@ -40,9 +44,12 @@ struct ParameterHint {
   std::optional<Ints> shape;
   Type element;
   StringRef init = "he";
+  /// If there are any, these take the place of `init`.
+  SmallVector<double, 3> values;
 };
 
 template <typename Op> struct Linear : OpTrait::TraitBase<Op, Linear> {};
+template <typename Op> struct Split : OpTrait::TraitBase<Op, Split> {};
 
 bool isScalarType(Type type);
 bool isGraphType(Type type);

@@ -19,7 +19,6 @@ Inferred inferBinary(Operation *op);
 Inferred inferUnary(Operation *op);
 Inferred inferReduce(Operation *op);
 Inferred inferPool(Operation *op);
-Inferred inferAdaptivePool(Operation *op);
 
 /// A parameter with the element type of `other`, if that is known.
 ParameterHint hintLike(Value other);
@@ -28,6 +27,14 @@ ParameterHint hintLike(Value other);
 FailureOr<Type> joinElements(Operation *op, ValueRange operands);
 
 LogicalResult requireFloats(Operation *op, Value operand);
+LogicalResult requireReal(Operation *op, Value operand);
+/// Requires floats with `least` to `most` axes.
+LogicalResult requireRank(Operation *op, Value operand, int64_t least,
+                          int64_t most);
+
+/// Checks that `vector`, if there is one, has the `shape` that `other` implies.
+LogicalResult requireShape(Operation *op, StringRef role, Value vector,
+                           Value other, ArrayRef<int64_t> shape);
 
 } // namespace hc
 

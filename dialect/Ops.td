@@ -22,6 +22,8 @@ def Padding : Setting<"integer, `same`, or a list of integers or [before, after]
 
 // The op commutes with a change of basis.
 def Linear : NativeOpTrait<"Linear"> { let cppNamespace = "::hc"; }
+// The op looks at x and y, so diagonal operands go to the standard basis first.
+def Split : NativeOpTrait<"Split"> { let cppNamespace = "::hc"; }
 
 class HC_Op<string mnemonic, list<Trait> traits = [], list<string> methods = []>
     : Op<HC_Dialect, mnemonic,
@@ -118,8 +120,10 @@ def HC_ParamOp : HC_Op<"param"> {
   let summary = "A tensor that is read from the weights file";
   let description = [{
     The op that first uses the parameter supplies whatever is left open: each
-    `?` in `shape`, the whole shape, the element `type`, and `init`. That is
-    `he`, `zeros` or `ones`, and says what a seed puts in the parameter.
+    `?` in `shape`, the whole shape, the element `type`, and `init`. That
+    says what a seed puts in the parameter: `he`, `glorot`, `zeros`, `ones`, or
+    a list of numbers that repeats through its components. A `frozen` parameter
+    gets no gradient, and training leaves it alone.
 
     ```mlir
     %weight = hc.param "conv.weight" {shape = [64, ?, 3, 3]}
@@ -127,7 +131,8 @@ def HC_ParamOp : HC_Op<"param"> {
     ```
   }];
   let arguments = (ins StrAttr:$name, Setting<"list of integers or `?`">:$shape,
-                       Setting<"element type">:$type, Word:$init);
+                       Setting<"element type">:$type,
+                       Setting<"word, or list of numbers">:$init, Flag:$frozen);
 }
 
 def HC_ConstantOp : HC_Op<"constant"> {
@@ -143,6 +148,23 @@ def HC_ConstantOp : HC_Op<"constant"> {
   }];
   let arguments = (ins Setting<"number or dense tensor">:$value,
                        Setting<"element type">:$type);
+}
+
+def HC_IotaOp : HC_Op<"iota"> {
+  let summary = "Each element's index along `axis`";
+  let description = "The `type` is `i64` unless given.";
+  let arguments = (ins Integers:$shape, Integer:$axis,
+                       Setting<"f32, f64, i32 or i64">:$type);
+}
+
+def HC_UniformOp : HC_Op<"uniform"> {
+  let summary = "Random multiples of 2^-24 from 0 up to 1";
+  let description = [{
+    Each is a hash of its position, of the scalar `i64` key and of `stream`.
+    The `type` is `f32` unless given.
+  }];
+  let arguments = (ins HC_Tensor:$key, Integers:$shape, Integer:$stream,
+                       Setting<"f32 or f64">:$type);
 }
 
 //===----------------------------------------------------------------------===//
@@ -172,7 +194,8 @@ def HC_SubOp : HC_BinaryOp<"sub", "Difference", [Linear]>;
 def HC_MulOp : HC_BinaryOp<"mul", "Product in the algebra">;
 def HC_DivOp : HC_BinaryOp<"div", "Quotient in the algebra">;
 
-class HC_UnaryOp<string mnemonic, string what> : HC_Op<mnemonic> {
+class HC_UnaryOp<string mnemonic, string what, list<Trait> traits = []>
+    : HC_Op<mnemonic, traits> {
   let summary = what;
   let arguments = (ins HC_Tensor:$input);
   let inference = [{
@@ -182,21 +205,63 @@ class HC_UnaryOp<string mnemonic, string what> : HC_Op<mnemonic> {
   }];
 }
 
-def HC_ConjOp : HC_UnaryOp<"conj", "The conjugate, x - ty">;
-def HC_ReluOp : HC_UnaryOp<"relu", "max(0, .) of each component">;
-def HC_SigmoidOp : HC_UnaryOp<"sigmoid", "1 / (1 + exp(-u)), evaluated in the algebra">;
-def HC_SplitSigmoidOp : HC_UnaryOp<"split_sigmoid", "The sigmoid of each component">;
+class HC_AnalyticOp<string mnemonic, string what>
+    : HC_UnaryOp<mnemonic, what # ", evaluated in the algebra">;
+
+def HC_ExpOp : HC_AnalyticOp<"exp", "The exponential">;
+def HC_LogOp : HC_AnalyticOp<"log", "The principal logarithm">;
+def HC_SqrtOp : HC_AnalyticOp<"sqrt", "The principal square root">;
+def HC_SigmoidOp : HC_AnalyticOp<"sigmoid", "1 / (1 + exp(-u))">;
+def HC_TanhOp : HC_AnalyticOp<"tanh", "The hyperbolic tangent">;
+
+def HC_NegOp : HC_UnaryOp<"neg", "The negative", [Linear]>;
+def HC_ConjOp : HC_UnaryOp<"conj", "The conjugate, x - ty", [Split]>;
+def HC_SwapOp : HC_UnaryOp<"swap", "y + tx, or a real number as it is", [Split]>;
+def HC_ReluOp : HC_UnaryOp<"relu", "max(0, .) of each component", [Split]>;
+def HC_SplitSigmoidOp : HC_UnaryOp<"split_sigmoid", "The sigmoid of each component", [Split]>;
+def HC_SplitTanhOp : HC_UnaryOp<"split_tanh", "The hyperbolic tangent of each component", [Split]>;
+def HC_SplitSignOp : HC_UnaryOp<"split_sign", "-1, 0 or 1 for each component", [Split]>;
+
+def HC_DetachOp : HC_UnaryOp<"detach", "The same tensor, through which no gradient flows", [Linear]> {
+  let description = "`--hc-autodiff` honours the op and then removes it.";
+}
+
+def HC_GateOp : HC_Op<"gate", [Split]> {
+  let summary = "Zero in each component where that of `test` is at most 0";
+  let description = "Shapes broadcast. A real `test` serves both components.";
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$test);
+}
+
+def HC_CompareOp : HC_Op<"compare"> {
+  let summary = "Booleans from two real or integer tensors";
+  let description = [{
+    Shapes broadcast. The `predicate` is `eq`, `ne`, `lt`, `le`, `gt` or `ge`.
+    Only `ne` holds for a NaN.
+  }];
+  let arguments = (ins HC_Tensor:$lhs, HC_Tensor:$rhs, Word:$predicate);
+}
+
+def HC_SelectOp : HC_Op<"select", [Linear]> {
+  let summary = "`yes` where the condition holds, and `no` elsewhere";
+  let description = "Shapes broadcast. Either choice may be real.";
+  let arguments = (ins HC_Tensor:$condition, HC_Tensor:$yes, HC_Tensor:$no);
+}
 
 def HC_RsqrtOp : HC_Op<"rsqrt"> {
   let summary = "The reciprocal square root of a real tensor";
   let arguments = (ins HC_Tensor:$input);
 }
 
-def HC_NormOp : HC_Op<"norm"> {
+def HC_NormOp : HC_Op<"norm", [Split]> {
   let summary = "The algebra's norm, a real tensor";
   let description = [{
     Complex: sqrt(x² + y²). Dual: |y/2| + sqrt(x² + y²/4). Double: |x| + |y|.
   }];
+  let arguments = (ins HC_Tensor:$input);
+}
+
+def HC_SquaredNormOp : HC_Op<"squared_norm", [Split]> {
+  let summary = "The square of `hc.norm`";
   let arguments = (ins HC_Tensor:$input);
 }
 
@@ -212,7 +277,7 @@ def HC_MakeOp : HC_Op<"make"> {
   let arguments = (ins HC_Tensor:$x, HC_Tensor:$y, Word:$algebra);
 }
 
-def HC_PartOp : HC_Op<"part"> {
+def HC_PartOp : HC_Op<"part", [Split]> {
   let summary = "One component, as a real tensor";
   let description = [{
     `index` is 0 for x and 1 for y. A real number's y is 0.
@@ -220,7 +285,7 @@ def HC_PartOp : HC_Op<"part"> {
   let arguments = (ins HC_Tensor:$input, Integer:$index);
 }
 
-def HC_ConcatPartsOp : HC_Op<"concat_parts"> {
+def HC_ConcatPartsOp : HC_Op<"concat_parts", [Split]> {
   let summary = "All x and then all y along `axis`, as a real tensor";
   let description = [{
     The real algebra has only x, so the axis keeps its size there.
@@ -235,6 +300,20 @@ def HC_CastOp : HC_Op<"cast"> {
     but zero becomes true. A hypercomplex tensor converts only to f32 or f64.
   }];
   let arguments = (ins HC_Tensor:$input, Setting<"f32, f64, i32, i64 or i1">:$type);
+}
+
+def HC_ReinterpretOp : HC_Op<"reinterpret"> {
+  let summary = "The same two components, as numbers of another `type`";
+  let description = [{
+    Double numbers in the diagonal basis are pairs on which arithmetic acts
+    component by component, so this squares x and y apart:
+
+    ```mlir
+    %pairs = hc.reinterpret %u {type = !hc.number<double, f32, diagonal>}
+    %squares = hc.mul %pairs, %pairs
+    ```
+  }];
+  let arguments = (ins HC_Tensor:$input, Setting<"element type">:$type);
 }
 
 def HC_ChangeBasisOp : HC_Op<"change_basis"> {
@@ -258,6 +337,16 @@ def HC_TransposeOp : HC_Op<"transpose", [Linear]> {
   let arguments = (ins HC_Tensor:$input, Integers:$axes);
 }
 
+def HC_BroadcastOp : HC_Op<"broadcast", [Linear]> {
+  let summary = "Repeats the input to fill `shape`, as NumPy does";
+  let arguments = (ins HC_Tensor:$input, Integers:$shape);
+}
+
+def HC_FlipOp : HC_Op<"flip", [Linear]> {
+  let summary = "Reverses `axes`, by default all";
+  let arguments = (ins HC_Tensor:$input, Integers:$axes);
+}
+
 def HC_SliceOp : HC_Op<"slice", [Linear]> {
   let summary = "`start:stop:step` along `axis`";
   let description = [{
@@ -278,8 +367,9 @@ def HC_PadOp : HC_Op<"pad", [Linear]> {
   let arguments = (ins HC_Tensor:$input, Integers:$before, Integers:$after);
 }
 
-class HC_ReduceOp<string mnemonic> : HC_Op<mnemonic, [Linear]> {
-  let summary = "The " # mnemonic # " over `axes`, by default all";
+class HC_ReduceOp<string mnemonic, string what, list<Trait> traits>
+    : HC_Op<mnemonic, traits> {
+  let summary = "The " # what # " over `axes`, by default all";
   let description = "With `keep = true` the axes stay, with size 1.";
   let arguments = (ins HC_Tensor:$input, Integers:$axes, Flag:$keep);
   let inference = [{
@@ -289,8 +379,9 @@ class HC_ReduceOp<string mnemonic> : HC_Op<mnemonic, [Linear]> {
   }];
 }
 
-def HC_SumOp : HC_ReduceOp<"sum">;
-def HC_MeanOp : HC_ReduceOp<"mean">;
+def HC_SumOp : HC_ReduceOp<"sum", "sum", [Linear]>;
+def HC_MeanOp : HC_ReduceOp<"mean", "mean", [Linear]>;
+def HC_MaxOp : HC_ReduceOp<"max", "maximum of a real tensor", []>;
 
 //===----------------------------------------------------------------------===//
 // Layers. Axes are in PyTorch's order: batch, channels, then space.
@@ -319,6 +410,35 @@ def HC_ConvOp : HC_Op<"conv", [], ["hintParameter"]> {
                        Word:$product, Integers:$tile, Integers:$piece);
 }
 
+def HC_ConvTransposeOp : HC_Op<"conv_transpose", [], ["hintParameter"]> {
+  let summary = "The transpose of `hc.conv`, as a map of its input";
+  let description = [{
+    The options are those of that convolution, so the weight has the shape
+    (inputs, outputs / groups, taps...), as in PyTorch. `output_padding`
+    lengthens the result at the end. Each phase of the stride is computed apart,
+    and no zeros are inserted. `tile` and `piece` need a stride of 1.
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$weight,
+                       Optional<HC_Tensor>:$bias, Integers:$stride,
+                       Integers:$dilation, Padding:$padding, Integer:$groups,
+                       Integers:$output_padding, Word:$product, Integers:$tile,
+                       Integers:$piece);
+}
+
+def HC_ConvFilterOp : HC_Op<"conv_filter"> {
+  let summary = "The transpose of `hc.conv`, as a map of its weight";
+  let description = [{
+    Sums the products of an input and an output of that convolution, for each
+    tap of a filter of the given `size`. The other options are the
+    convolution's. `split` cuts the sum into up to so many parts, which threads can
+    share and which are added in a fixed order.
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$output, Integers:$size,
+                       Integers:$stride, Integers:$dilation, Padding:$padding,
+                       Integer:$groups, Word:$product, Integers:$tile,
+                       Integers:$piece, Integer:$split);
+}
+
 def HC_DenseOp : HC_Op<"dense", [], ["hintParameter"]> {
   let summary = "A fully connected layer on the last axis";
   let description = [{
@@ -333,15 +453,40 @@ def HC_BatchNormOp : HC_Op<"batch_norm", [], ["hintParameter"]> {
   let description = [{
     The four operands have one entry for each index of axis 1, and the variance
     is real. `eps` is 1e-5 unless given.
+
+    In training, the mean and the variance are those of the batch, and the
+    stored ones move towards them by `momentum`, 0.1 unless given. For m values
+    the batch's variance divides by m and the stored one by m - 1. With
+    `unbiased = true` both divide by m - 1. `norm` says what the variance is:
+
+    | `norm` | Variance | Scale |
+    |---|---|---|
+    | `own`, the default | The mean squared norm of u - mean | A number |
+    | `complex`, `dual`, `double` | The same, in that algebra's norm | A number |
+    | `split` | That of each component, in a last axis | Real, of the same shape |
+    | `whiten` | The covariance (xx, xy, yy) in `f64`, in a last axis | A symmetric matrix, in the same order |
   }];
   let arguments = (ins HC_Tensor:$input, HC_Tensor:$scale, HC_Tensor:$shift,
                        HC_Tensor:$mean, HC_Tensor:$variance,
-                       Setting<"number">:$eps);
+                       Setting<"number">:$eps, Setting<"number">:$momentum,
+                       Word:$norm, Flag:$unbiased);
 }
 
-class HC_PoolOp<string mnemonic, list<Trait> traits> : HC_Op<mnemonic, traits> {
-  let arguments = (ins HC_Tensor:$input, Integers:$size, Integers:$stride,
-                       Padding:$padding);
+def HC_DropoutOp : HC_Op<"dropout", [Linear]> {
+  let summary = "In training, zeroes each number with the probability `rate`";
+  let description = [{
+    The others are divided by 1 - rate. Outside training the op does nothing.
+  }];
+  let arguments = (ins HC_Tensor:$input, Setting<"number">:$rate);
+}
+
+defvar averaged = (ins HC_Tensor:$input);
+defvar maximized = (ins HC_Tensor:$input, Optional<HC_Tensor>:$key);
+
+class HC_PoolOp<string mnemonic, dag tensors, list<Trait> traits>
+    : HC_Op<mnemonic, traits> {
+  let arguments = !con(tensors, (ins Integers:$size, Integers:$stride,
+                                     Padding:$padding));
   let inference = [{
     ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
       return inferPool(*this);
@@ -349,34 +494,49 @@ class HC_PoolOp<string mnemonic, list<Trait> traits> : HC_Op<mnemonic, traits> {
   }];
 }
 
-def HC_AvgPoolOp : HC_PoolOp<"avg_pool", [Linear]> {
+def HC_AvgPoolOp : HC_PoolOp<"avg_pool", averaged, [Linear]> {
   let summary = "The mean of each window";
   let description = [{
     `stride` is `size` unless given. Padding counts as zeros, as in PyTorch.
   }];
 }
 
-def HC_MaxPoolOp : HC_PoolOp<"max_pool", []> {
+def HC_MaxPoolOp : HC_PoolOp<"max_pool", maximized, [Split]> {
   let summary = "The maximum of each component over each window";
-  let description = "`stride` is `size` unless given. Padding is ignored.";
+  let description = [{
+    `stride` is `size` unless given. Padding is ignored. With a `key` of the
+    same shape, the op takes the input where the key is first largest. A real
+    key serves both components, so `hc.norm` gives pooling by magnitude.
+  }];
 }
 
-class HC_AdaptivePoolOp<string kind, list<Trait> traits>
+class HC_AdaptivePoolOp<string kind, dag tensors, list<Trait> traits>
     : HC_Op<"adaptive_" # kind # "_pool", traits> {
   let summary = "`hc." # kind # "_pool` to an output of the given `size`";
   let description = [{
     Of n outputs over m inputs, output i covers floor(i m / n) up to
     ceil((i + 1) m / n).
   }];
-  let arguments = (ins HC_Tensor:$input, Integers:$size);
+  let arguments = !con(tensors, (ins Integers:$size));
   let inference = [{
     ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
-      return inferAdaptivePool(*this);
+      return inferPool(*this);
     }
   }];
 }
 
-def HC_AdaptiveAvgPoolOp : HC_AdaptivePoolOp<"avg", [Linear]>;
-def HC_AdaptiveMaxPoolOp : HC_AdaptivePoolOp<"max", []>;
+def HC_AdaptiveAvgPoolOp : HC_AdaptivePoolOp<"avg", averaged, [Linear]>;
+def HC_AdaptiveMaxPoolOp : HC_AdaptivePoolOp<"max", maximized, [Split]>;
+
+def HC_UnpoolOp : HC_Op<"unpool", [Split]> {
+  let summary = "The transpose of a pool";
+  let description = [{
+    Hands each pooled value back to its window. `kind` is `avg`, `max`,
+    `adaptive_avg` or `adaptive_max`, and the other options are that pool's.
+    The result has the shape of `key`, whose values only a maximum reads.
+  }];
+  let arguments = (ins HC_Tensor:$pooled, HC_Tensor:$key, Word:$kind,
+                       Integers:$size, Integers:$stride, Padding:$padding);
+}
 
 #endif

@@ -175,12 +175,32 @@ void Options::pad(MutableArrayRef<Axis> axes) {
   }
 }
 
+void Options::unstride(MutableArrayRef<Axis> axes) {
+  for (Axis &axis : axes)
+    if (axis.stride > maxElements / axis.size)
+      error() << "would give more than 2^40 elements";
+  if (failed())
+    return;
+  for (Axis &axis : axes)
+    axis.size *= axis.stride;
+  pad(axes);
+  Ints extras = integers("output_padding", axes.size(), 0, 0);
+  for (auto [i, axis] : llvm::enumerate(axes)) {
+    axis.size +=
+        axis.reach() - axis.stride - axis.before - axis.after + extras[i];
+    if (axis.size < 1)
+      error() << "has padding that leaves nothing of axis " << i + 2;
+  }
+}
+
 SmallVector<Axis> Options::window() {
-  ArrayRef<int64_t> sizes = shapeOf(op->getOperand(0)).drop_front(2);
+  Value image = op->getOperand(isa<UnpoolOp>(op));
+  ArrayRef<int64_t> sizes = shapeOf(image).drop_front(2);
   size_t count = sizes.size();
-  bool isPool = !isa<ConvOp>(op);
-  Ints taps = isPool ? integers("size", count, std::nullopt, 1)
-                     : Ints(shapeOf(op->getOperand(1)).drop_front(2));
+  bool hasWeight = isa<ConvOp, ConvTransposeOp>(op),
+       isPool = !hasWeight && !isa<ConvFilterOp>(op);
+  Ints taps = hasWeight ? Ints(shapeOf(op->getOperand(1)).drop_front(2))
+                        : integers("size", count, std::nullopt, 1);
   Ints strides =
       isPool && !op->hasAttr("stride") ? taps : integers("stride", count, 1, 1);
   Ints dilations = integers("dilation", count, 1, 1);
@@ -190,17 +210,40 @@ SmallVector<Axis> Options::window() {
       error() << "has a window of more than 2^40 elements";
     axes.push_back({sizes[i], taps[i], strides[i], dilations[i]});
   }
+  if (isa<ConvTransposeOp>(op)) {
+    unstride(axes);
+    return axes;
+  }
   pad(axes);
   for (auto [i, axis] : llvm::enumerate(axes))
     if (!failed() && axis.reach() > axis.padded())
       error() << "has a window of " << axis.reach() << " on axis " << i + 2
-              << ", but " << op->getOperand(0).getType() << " has only "
-              << axis.padded() << " there with its padding";
+              << ", but " << image.getType() << " has only " << axis.padded()
+              << " there with its padding";
   return axes;
 }
 
 ProductKind Options::product() {
   return ProductKind(word("product", productNames, "grouped"));
+}
+
+NormKind Options::norm() {
+  return NormKind(word(
+      "norm", {"own", "complex", "dual", "double", "split", "whiten"}, "own"));
+}
+
+Comparison Options::comparison() {
+  return Comparison(
+      word("predicate", {"eq", "ne", "lt", "le", "gt", "ge"}, std::nullopt));
+}
+
+PoolKind Options::pool() {
+  if (!isa<UnpoolOp>(op))
+    return {isa<MaxPoolOp, AdaptiveMaxPoolOp>(op),
+            isa<AdaptiveAvgPoolOp, AdaptiveMaxPoolOp>(op)};
+  size_t kind = word("kind", {"avg", "max", "adaptive_avg", "adaptive_max"},
+                     std::nullopt);
+  return {kind % 2 == 1, kind >= 2};
 }
 
 } // namespace hc

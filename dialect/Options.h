@@ -13,6 +13,16 @@ struct Slice {
   int64_t axis, start, step, size;
 };
 
+/// What a batch norm's variance measures. The first four match `Algebra`, with
+/// the input's own in place of the real one.
+enum class NormKind { Own, Complex, Dual, Double, Split, Whiten };
+
+enum class Comparison { Eq, Ne, Lt, Le, Gt, Ge };
+
+struct PoolKind {
+  bool isMax, isAdaptive;
+};
+
 /// Reports only the first fault, and returns harmless values after it, so that
 /// a caller reads everything and then asks `failed` once. Reading a verified
 /// op never fails. An option with no fallback is required.
@@ -43,15 +53,22 @@ public:
   Ints axes();
   Slice slice();
 
-  /// The spatial axes of a convolution or a pool.
+  /// The spatial axes of a convolution or a pool, or of the one that the op is
+  /// a transpose of.
   SmallVector<Axis> window();
   ProductKind product();
+  NormKind norm();
+  Comparison comparison();
+  PoolKind pool();
 
 private:
   int64_t toInteger(StringRef name, Attribute value, int64_t least,
                     int64_t most = maxElements);
   Attribute get(StringRef name, bool required);
   void pad(MutableArrayRef<Axis> axes);
+  /// Pads axes that have the size of a convolution's output, and gives them
+  /// that of its input.
+  void unstride(MutableArrayRef<Axis> axes);
 
   Operation *op;
   bool hasFailed = false;

@@ -3,6 +3,8 @@
 #include "dialect/Internal.h"
 #include "dialect/Options.h"
 
+#include "mlir/Dialect/Traits.h"
+
 namespace hc {
 
 Inferred ReshapeOp::inferType() {
@@ -36,6 +38,26 @@ Inferred TransposeOp::inferType() {
   if (options.failed())
     return failure();
   return type.clone(shape);
+}
+
+Inferred BroadcastOp::inferType() {
+  Options options(*this);
+  Ints shape = options.list("shape", 1), joined;
+  if (!OpTrait::util::getBroadcastedShape(shapeOf(getInput()), shape, joined) ||
+      joined != shape)
+    options.error() << "cannot broadcast " << getInput().getType() << " to "
+                    << getShapeAttr();
+  if (options.failed())
+    return failure();
+  return typeOf(getInput()).clone(shape);
+}
+
+Inferred FlipOp::inferType() {
+  Options options(*this);
+  options.axes();
+  if (options.failed())
+    return failure();
+  return typeOf(getInput());
 }
 
 Inferred SliceOp::inferType() {
@@ -97,7 +119,8 @@ Inferred PadOp::inferType() {
 
 Inferred inferReduce(Operation *op) {
   Value input = op->getOperand(0);
-  if (isa<MeanOp>(op) && failed(requireFloats(op, input)))
+  if ((isa<MeanOp>(op) && failed(requireFloats(op, input))) ||
+      (isa<MaxOp>(op) && failed(requireReal(op, input))))
     return failure();
   Options options(op);
   if (Element::of(input).scalar.isInteger(1))

@@ -7,20 +7,28 @@ target_include_directories(hc_algebra PUBLIC ${PROJECT_SOURCE_DIR})
 hc_tablegen(hc_passes_generated Passes.td Passes.h.inc:-gen-pass-decls)
 
 add_library(hc_compiler STATIC
-  Transforms/BatchAxis.cpp Transforms/SliceBatch.cpp
-  Transforms/ChooseProduct.cpp Transforms/ChooseSchemes.cpp
-  Transforms/Diagonalize.cpp Transforms/ExpandCells.cpp
-  Transforms/FoldBatchNorm.cpp Transforms/Specialize.cpp
-  Conversion/Arithmetic.cpp Conversion/Signature.cpp Conversion/Builder.cpp
-  Conversion/Convolution.cpp Conversion/Decompose.cpp Conversion/HCToLinalg.cpp
-  Conversion/Reductions.cpp Conversion/Shapes.cpp
+  Autodiff/Autodiff.cpp Autodiff/Rules.cpp
   Codegen/Arena.cpp Codegen/Contraction.cpp Codegen/Evaluator.cpp
   Codegen/Fusion.cpp Codegen/Index.cpp Codegen/KernelBuilder.cpp
-  Codegen/Layout.cpp Codegen/Manifest.cpp Codegen/Program.cpp Codegen/Vectors.cpp Codegen/Views.cpp
-  Target/CPU/Backend.cpp Target/CPU/Finisher.cpp
-  Target/CPU/LayerKernel.cpp Target/CPU/Packing.cpp Target/CPU/Cpu.cpp
-  Target/CPU/Link.cpp Target/CPU/Lowering.cpp Target/CPU/Microkernel.cpp
-  Target/CPU/PointwiseKernel.cpp Target/CPU/TransformChain.cpp
+  Codegen/Layout.cpp Codegen/Manifest.cpp Codegen/Program.cpp Codegen/State.cpp
+  Codegen/Vectors.cpp Codegen/Views.cpp
+  Conversion/Arithmetic.cpp Conversion/Builder.cpp Conversion/Convolution.cpp
+  Conversion/Generators.cpp Conversion/HCToLinalg.cpp Conversion/Numbers.cpp
+  Conversion/Pools.cpp Conversion/Reductions.cpp Conversion/Shapes.cpp
+  Conversion/Signature.cpp
+  Target/CPU/Backend.cpp Target/CPU/Cpu.cpp Target/CPU/Finisher.cpp
+  Target/CPU/LayerKernel.cpp Target/CPU/Link.cpp Target/CPU/Lowering.cpp
+  Target/CPU/Microkernel.cpp Target/CPU/Packing.cpp
+  Target/CPU/PointwiseKernel.cpp Target/CPU/Staging.cpp
+  Target/CPU/TransformChain.cpp
+  Training/Losses.cpp Training/Optimizer.cpp Training/Train.cpp
+  Training/TrainingMode.cpp
+  Transforms/BatchAxis.cpp Transforms/Boundary.cpp Transforms/ChooseProduct.cpp
+  Transforms/ChooseSchemes.cpp Transforms/Decompose.cpp
+  Transforms/DecomposeLayer.cpp Transforms/DecomposeNorm.cpp
+  Transforms/Diagonalize.cpp Transforms/ExpandCells.cpp
+  Transforms/FoldBatchNorm.cpp Transforms/SliceBatch.cpp
+  Transforms/Specialize.cpp Transforms/Term.cpp
   Pipeline.cpp)
 hc_use_mlir(hc_compiler)
 find_library(LLD_ELF lldELF REQUIRED HINTS ${LLVM_LIBRARY_DIRS})

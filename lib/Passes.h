@@ -24,12 +24,6 @@ LogicalResult checkIsGraph(func::FuncOp function);
 /// Whether `op` is a layer that multiplies two hypercomplex operands.
 bool isHypercomplexLayer(Operation *op);
 
-/// scale / sqrt(variance + eps), for each channel.
-Value normFactor(OpBuilder &builder, BatchNormOp norm);
-
-/// Gives `vector` trailing axes of size 1, so that it has `rank` in all.
-Value appendUnitAxes(OpBuilder &builder, Value vector, int64_t rank);
-
 } // namespace hc
 
 #endif

@@ -40,6 +40,40 @@ def SetAlgebra : HC_Pass<"hc-set-algebra"> {
   ];
 }
 
+def TrainingMode : HC_Pass<"hc-training-mode"> {
+  let summary = "Use each batch's statistics, and apply dropout";
+  let description = [{
+    Adds two `i64` inputs. Only the first `rows` samples count in statistics,
+    and `key` chooses the dropout masks. The next running statistics become
+    further results, under their parameters' names.
+  }];
+}
+
+def Autodiff : HC_Pass<"hc-autodiff"> {
+  let summary = "Add the backward graph";
+  let description = [{
+    Each floating-point result gets an input `grad.NAME` for its gradient. The
+    gradients of the floating-point inputs, and then of the parameters that are
+    not frozen, become further results `grad.NAME`. A gradient is
+    dL/dx + t dL/dy. The result is an ordinary graph, whose batch size is fixed.
+  }];
+}
+
+def Train : HC_Pass<"hc-train"> {
+  let summary = "Turn a model into a training program";
+  let description = [{
+    `@step` is the model in training mode with its loss, its backward graph and
+    the optimiser. `@evaluate` gives the loss for inference. `@load` and `@save`
+    move the parameters and the optimiser's state in and out.
+  }];
+  let options = [
+    Option<"loss", "loss", "std::string", "\"cross-entropy\"",
+           "cross-entropy, binary-cross-entropy or mse">,
+    Option<"optimizer", "optimizer", "std::string", "\"sgd\"",
+           "sgd, adam or adamw">,
+  ];
+}
+
 def FoldBatchNorm : HC_Pass<"hc-fold-batch-norm"> {
   let summary = "Fold batch norms into the layers before them";
   let description = [{

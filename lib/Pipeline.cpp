@@ -1,5 +1,6 @@
 #include "lib/Pipeline.h"
 #include "lib/Conversion/Signature.h"
+#include "lib/Training/Training.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -29,6 +30,8 @@ static LogicalResult lowerToLinalg(ModuleOp module,
                                    const CompileOptions &options) {
   PassManager passes(module.getContext());
   passes.addPass(createSpecialize(options.model));
+  if (options.training)
+    passes.addPass(createTrain(*options.training));
   passes.addPass(createCSEPass());
   passes.addPass(
       createSliceBatch({options.schemes.cpu, options.schemes.threads}));
@@ -56,7 +59,27 @@ static bool agrees(const Signature &signature, const CompileOptions &options) {
          (!options.model.batch || !signature.batch() ||
           options.model.batch == signature.batch()) &&
          !schemes.strict && schemes.winograd && schemes.maxPackedMB < 0 &&
-         options.foldBatchNorm && options.diagonalize;
+         options.foldBatchNorm && options.diagonalize && !options.training;
+}
+
+/// The entry that runs most comes first.
+static FailureOr<std::vector<Function>> findFunctions(ModuleOp module) {
+  std::vector<Function> functions;
+  if (module->hasAttr(trainingAttr))
+    for (const char *name : {"step", "evaluate", "load", "save"})
+      functions.push_back({name, module.lookupSymbol<func::FuncOp>(name)});
+  else
+    functions.push_back({"forward", *module.getOps<func::FuncOp>().begin()});
+  for (Function &function : functions) {
+    if (!function.op)
+      return emitError(module.getLoc(), "a training program needs @")
+             << function.entry;
+    FailureOr<Signature> signature = Signature::of(function.op);
+    if (failed(signature))
+      return failure();
+    function.signature = *signature;
+  }
+  return functions;
 }
 
 FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
@@ -70,24 +93,22 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
   auto functions = [&] { return module.getOps<func::FuncOp>(); };
   size_t count = llvm::range_size(functions()) +
                  llvm::range_size(module.getOps<ModelOp>());
-  if (count != 1)
+  if (count != 1 && !module->hasAttr(trainingAttr))
     return emitError(loc,
                      "the file needs one hc.model or one func.func, and has ")
            << count;
   bool isLinalg = llvm::any_of(functions(), Signature::isOn);
   if (!isLinalg && failed(lowerToLinalg(module, options)))
     return failure();
-  func::FuncOp function = *functions().begin();
-  FailureOr<Signature> signature = Signature::of(function);
-  if (failed(signature))
+  FailureOr<std::vector<Function>> entries = findFunctions(module);
+  if (failed(entries))
     return failure();
-  if (isLinalg && !agrees(*signature, options))
+  if (isLinalg && !agrees(entries->front().signature, options))
     return emitError(loc,
                      "linalg has its algebra, batch and schemes fixed; give "
                      "those options to hc-opt before --convert-hc-to-linalg");
   Program program;
-  if (failed(buildProgram(function, *signature, *cpu, program,
-                          options.explanation)))
+  if (failed(buildProgram(*entries, *cpu, program, options.explanation)))
     return failure();
   if (options.emit == Emit::Vector) {
     std::string text;
@@ -96,10 +117,12 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
       stream << *kernel << '\n';
     return text;
   }
-  return compileProgram(loc, program,
-                        writeManifest(function.getName(), *signature, program,
-                                      cpu->arch, cpu->features),
-                        *cpu, options.emit);
+  return compileProgram(
+      loc, program,
+      writeManifest(entries->front().op.getName(),
+                    module->getAttrOfType<DictionaryAttr>(trainingAttr),
+                    program, cpu->arch, cpu->features),
+      *cpu, options.emit);
 }
 
 } // namespace hc

@@ -10,6 +10,7 @@ namespace hc {
 
 struct CompileOptions {
   SpecializeOptions model;
+  std::optional<TrainOptions> training;
   ChooseSchemesOptions schemes;
   bool foldBatchNorm = true, diagonalize = true;
   Emit emit = Emit::Shared;

@@ -31,6 +31,13 @@ Scheme Scheme::rotated() const {
   return result;
 }
 
+Scheme Scheme::weightOpen() const {
+  Scheme result{data, output.transposed(), products, weight.transposed()};
+  for (Product &product : result.products)
+    std::swap(product.weight, product.accumulator);
+  return result;
+}
+
 bool Scheme::computes(const Matrix &form) const {
   if (form.rows() != output.rows() ||
       form.columns() != data.columns() * weight.columns())

@@ -40,6 +40,8 @@ struct Scheme {
 
   /// The same trilinear form with the data slot open instead of the output.
   Scheme rotated() const;
+  /// The same, with the weight slot open. The output takes the weight's place.
+  Scheme weightOpen() const;
 
   /// Whether output k has `form(k, i * weight.columns() + j)` times u[i] w[j].
   bool computes(const Matrix &form) const;

@@ -48,8 +48,8 @@ void planArena(Entry &entry) {
 } // namespace
 
 void Program::planMemory() {
-  planArena(prepare);
-  planArena(forward);
+  for (auto &[name, entry] : entries)
+    planArena(entry);
   for (Buffer &buffer : buffers)
     if (buffer.space == Space::Packed) {
       buffer.position = packedBytes;

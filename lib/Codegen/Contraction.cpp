@@ -91,7 +91,12 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp finish) {
   return c;
 }
 
-ContractionShape Contraction::shape() {
+size_t Contraction::columnAxis() {
+  AffineMap map = scatter.getIndexingMapsArray().back();
+  return map.getResult(0).isFunctionOfDim(map.getNumDims() - 1) ? 0 : 1;
+}
+
+ContractionShape Contraction::shape(bool live) {
   ArrayRef<int64_t> sizes = shapeOf(data[0]);
   ContractionShape shape{
       .groups = sizes[1],
@@ -106,7 +111,12 @@ ContractionShape Contraction::shape() {
       .resultPlanes = int64_t(results.size()),
       .elementBytes = typeOf(data[0]).getElementTypeBitWidth() / 8,
       .inPlace = data[0].getDefiningOp() == dataWindow &&
-                 dataWindow.getOperand(0).getDefiningOp<linalg::GenericOp>()};
+                 dataWindow.getOperand(0).getDefiningOp<linalg::GenericOp>(),
+      .alongRows =
+          columnAxis() == 0 &&
+          !dataWindow.getIndexingMapsArray()[0].dropResult(1).isFunctionOfDim(
+              0),
+      .live = live};
   for (auto [in, weight, out] : llvm::zip(dataChain, weightChain, resultChain))
     shape.transforms.push_back(TransformShape::of(
         Scheme::pairwise(in.matrix, weight.matrix, out.matrix)));

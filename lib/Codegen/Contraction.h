@@ -31,7 +31,10 @@ struct Contraction {
   /// Returns nothing if the ops before `finish` are not those of a layer.
   static std::optional<Contraction> match(linalg::GenericOp finish);
 
-  ContractionShape shape();
+  /// The axis of the result along which the columns lie. It is 0 for a filter.
+  size_t columnAxis();
+  /// `live` is as in the shape.
+  ContractionShape shape(bool live);
 };
 
 } // namespace hc

@@ -55,7 +55,11 @@ void Evaluator::bind(ValueRange tensors, const Indices &index,
 
 Index Evaluator::address(Value tensor, const Indices &index) const {
   const Placement &place = program.placements.at(tensor);
-  return dot(index, place.strides).recombined() + place.offset;
+  Index start = place.offset;
+  if (place.block)
+    start = start + builder.divide(index[0].atLane(0), place.block) *
+                        (place.blockStride - place.block);
+  return (dot(index, place.strides) + start).recombined();
 }
 
 void Evaluator::storeRoot(const Indices &index) {
@@ -92,11 +96,16 @@ Value Evaluator::load(Value memory, Value tensor, const Index &address) {
 Values Evaluator::compute(ValueRange tensors, const Indices &index) {
   Value tensor = tensors[0];
   Operation *op = tensor.getDefiningOp();
-  if (program.placements.contains(tensor) && (!op || op != root))
+  if (program.placements.contains(tensor) && (!op || op != root)) {
+    int64_t block = program.placements.at(tensor).block;
+    if (block && !apply(builder.getAffineDimExpr(0) % block, index))
+      return laneByLane(
+          index, [&](const Indices &one) { return evaluate(tensors, one); });
     return llvm::to_vector_of<Value>(llvm::map_range(tensors, [&](Value plane) {
       return load(builder.memory(program.placements.at(plane).buffer), plane,
                   address(plane, index));
     }));
+  }
   DenseElementsAttr data;
   if (matchPattern(tensor, m_Constant(&data)))
     return {evaluateConstant(tensor, data, index)};
@@ -184,7 +193,7 @@ Values Evaluator::evaluatePoint(linalg::GenericOp op, const Indices &point,
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   ValueRange inputs = op.getInputs();
   Values known(inputs.size());
-  return evaluateBody(op, wanted, [&](unsigned i) {
+  auto argument = [&](unsigned i) {
     if (i >= inputs.size())
       return sums[i - inputs.size()];
     if (known[i])
@@ -201,12 +210,14 @@ Values Evaluator::evaluatePoint(linalg::GenericOp op, const Indices &point,
          llvm::zip(group, evaluateMapped(tensors, maps[i], point)))
       known[j] = value;
     return known[i];
-  });
+  };
+  return evaluateBody(op, wanted, argument, {}, point);
 }
 
 Values Evaluator::evaluateBody(linalg::GenericOp op, ArrayRef<unsigned> wanted,
                                function_ref<Value(unsigned)> argument,
-                               function_ref<bool(Operation *)> skip) {
+                               function_ref<bool(Operation *)> skip,
+                               const Indices &point) {
   DenseMap<Value, Value> emitted;
   std::function<Value(Value)> emit = [&](Value scalar) -> Value {
     if (Value known = emitted.lookup(scalar))
@@ -217,6 +228,8 @@ Values Evaluator::evaluateBody(linalg::GenericOp op, ArrayRef<unsigned> wanted,
       value = argument(cast<BlockArgument>(scalar).getArgNumber());
     } else if (isa<arith::ConstantOp>(inner)) {
       value = builder.splat(builder.clone(*inner)->getResult(0));
+    } else if (auto loop = dyn_cast<linalg::IndexOp>(inner)) {
+      value = builder.positions(point[loop.getDim()]);
     } else if (skip && skip(inner)) {
       value = emit(inner->getOperand(0));
     } else {

@@ -34,15 +34,16 @@ public:
   void storeRoot(const Indices &index);
   Index address(Value tensor, const Indices &index) const;
 
-  /// Fails if the result does not step evenly from lane to lane.
+  /// Fails if the result does not step evenly forwards from lane to lane.
   std::optional<Indices> apply(AffineMap map, const Indices &point);
 
   /// Emits the body of `op` for the arguments that `argument` supplies, and
   /// returns the results in `wanted`. An op for which `skip` is true passes its
-  /// first operand on.
+  /// first operand on. `point` is needed only if the body reads its loops.
   Values evaluateBody(linalg::GenericOp op, ArrayRef<unsigned> wanted,
                       function_ref<Value(unsigned)> argument,
-                      function_ref<bool(Operation *)> skip = {});
+                      function_ref<bool(Operation *)> skip = {},
+                      const Indices &point = {});
 
   KernelBuilder &builder;
 
@@ -80,7 +81,7 @@ private:
   Operation *root;
 };
 
-/// For a reshape or a slice, the map from its result's indices to its source's.
+/// For a slice, the map from its result's indices to its source's.
 AffineMap viewMap(Operation *op);
 
 } // namespace hc

@@ -1,5 +1,7 @@
 // Ops are visited from last to first. Each joins the group of its users, unless
-// that would compute an element twice; then it starts a group of its own.
+// that would compute an element twice; then it starts a group of its own. Light
+// ops are the exception. They read no more memory than their result would take,
+// and so each user computes them again.
 
 #include "lib/Codegen/Fusion.h"
 #include "lib/Conversion/Stages.h"
@@ -13,6 +15,8 @@ namespace {
 /// Limits on what is fused, which keep kernels small for any graph.
 constexpr int maxDepth = 32, maxGuards = 3;
 constexpr size_t maxCopies = 8;
+/// The most arithmetic that is cheaper to repeat than to store.
+constexpr int maxLightOps = 64;
 
 /// How the kernel of a group goes through a tensor.
 enum class Reach { InStep, Once, Repeated };
@@ -30,6 +34,27 @@ struct Use {
   int depth = 0, guards = 0;
   /// In step with a pool of these windows, instead of with the root.
   ArrayRef<int64_t> pool;
+  /// The last op that changed the index on the way from the root, and how. Uses
+  /// in one kernel that agree on this read the same elements.
+  std::pair<Operation *, AffineMap> frame;
+
+  bool sharesKernel(const Use &other) const {
+    return group == other.group && packing == other.packing &&
+           pool == other.pool;
+  }
+  void absorb(const Use &other) {
+    reach = std::max(reach, other.reach);
+    depth = std::max(depth, other.depth);
+    guards = std::max(guards, other.guards);
+    window |= other.window;
+    reduced |= other.reduced;
+  }
+};
+
+/// What a light tensor is computed from, apart from small ones.
+struct Origin {
+  const void *source = nullptr;
+  int ops = 0;
 };
 
 bool onlyMoves(Operation *op) {
@@ -53,15 +78,15 @@ bool isSupported(Operation *op) {
   if (auto generic = dyn_cast<linalg::GenericOp>(op))
     return llvm::all_of(generic.getBody()->without_terminator(),
                         [](Operation &inner) {
-                          return isa<arith::ArithDialect, math::MathDialect>(
-                              inner.getDialect());
+                          return isa<linalg::IndexOp>(inner) ||
+                                 isa<arith::ArithDialect, math::MathDialect>(
+                                     inner.getDialect());
                         });
   return isa<arith::ConstantOp, linalg::FillOp, tensor::EmptyOp, tensor::PadOp,
-             tensor::ConcatOp, tensor::ExtractSliceOp, tensor::ExpandShapeOp,
-             tensor::CollapseShapeOp, func::ReturnOp>(op);
+             tensor::ConcatOp, tensor::ExtractSliceOp, func::ReturnOp>(op);
 }
 
-Reach reachOf(OpOperand &operand) {
+Reach reachOf(OpOperand &operand, bool isOutput) {
   auto generic = dyn_cast<linalg::GenericOp>(operand.getOwner());
   if (!generic)
     return Reach::Once;
@@ -70,7 +95,7 @@ Reach reachOf(OpOperand &operand) {
     return Reach::InStep;
   // The op that interleaves a result's components has one more axis than they.
   AffineMap map = generic.getMatchingIndexingMap(&operand);
-  if (llvm::any_of(generic->getUsers(), llvm::IsaPred<func::ReturnOp>) &&
+  if (isOutput && map.getNumDims() &&
       map ==
           AffineMap::getMultiDimIdentityMap(map.getNumDims(), map.getContext())
               .getMajorSubMap(map.getNumDims() - 1))
@@ -104,14 +129,16 @@ bool canPool(Operation *finish, ArrayRef<int64_t> pool) {
 /// A layer or a window works along channels. Only a direct layer, whose rows
 /// are consecutive pixels, can transpose that into the caller's layout as it
 /// goes.
-bool canStore(Operation *op, const Group &group) {
+bool canStore(Operation *op, const Group &group, bool toCaller) {
   constexpr int64_t leastChannels = 16, leastPixels = 64;
   ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
-  if (!group.transposes)
-    return group.window || shape == shapeOf(group.root->getResult(0));
   auto layer = stageOf(op) == stage::finish
                    ? Contraction::match(cast<linalg::GenericOp>(op))
                    : std::nullopt;
+  if (layer && layer->columnAxis() == 0)
+    return !toCaller;
+  if (!group.transposes)
+    return group.window || shape == shapeOf(group.root->getResult(0));
   return layer && layer->resultChain.empty() &&
          shapeOf(layer->weights[0])[0] >= leastChannels &&
          ShapedType::getNumElements(shape.drop_front(2)) >= leastPixels;
@@ -119,9 +146,16 @@ bool canStore(Operation *op, const Group &group) {
 
 class Grouper {
 public:
-  Grouper(func::FuncOp function, size_t inputs) : body(function.front()) {
-
-    perCall.insert_range(body.getArguments().take_front(inputs));
+  Grouper(func::FuncOp function, const Signature &signature)
+      : body(function.front()) {
+    perCall.insert_range(body.getArguments().take_front(
+        signature.isStateful ? body.getNumArguments()
+                             : signature.inputs.size()));
+    for (Value output : body.getTerminator()->getOperands().take_front(
+             signature.outputs.size()))
+      outputs.insert(output.getDefiningOp());
+    for (Operation &op : body)
+      traceOrigin(&op);
     for (Operation &op : body)
       if (llvm::any_of(op.getOperands(),
                        [&](Value v) { return perCall.contains(v); }))
@@ -133,58 +167,93 @@ public:
     for (Operation &op : llvm::reverse(body))
       if (!isSupported(&op) || failed(visit(&op)))
         return op.emitOpError("is not as --convert-hc-to-linalg leaves it");
+    for (Value argument : body.getArguments())
+      for (const Use &use : uses[argument])
+        use.group->reads.try_emplace(argument, true).first->second &=
+            use.reach == Reach::InStep && !use.packing && use.pool.empty();
     return std::vector<Group>(groups.rbegin(), groups.rend());
   }
 
 private:
   bool isAtLoad(Value tensor) const { return !perCall.contains(tensor); }
 
+  void traceOrigin(Operation *op) {
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    if (!op->getNumResults() || reduces(op) || !stageOf(op).empty())
+      return;
+    Origin own;
+    for (Value operand :
+         generic ? ValueRange(generic.getInputs()) : op->getOperands()) {
+      auto type = dyn_cast<RankedTensorType>(operand.getType());
+      if (!type || (generic && 2 * type.getNumElements() <=
+                                   typeOf(op->getResult(0)).getNumElements()))
+        continue;
+      Operation *producer = operand.getDefiningOp();
+      Origin origin = origins.lookup_or(
+          producer, Origin{producer ? producer : operand.getAsOpaquePointer()});
+      if (own.source && origin.source && own.source != origin.source)
+        return;
+      own = {origin.source ? origin.source : own.source,
+             std::max(own.ops, origin.ops)};
+    }
+    if (generic)
+      for (Operation &inner : generic.getBody()->without_terminator())
+        own.ops += isa<arith::ConstantOp>(inner) ? 0
+                   : isa<math::AbsFOp, math::SqrtOp>(inner) ||
+                           !isa<math::MathDialect>(inner.getDialect())
+                       ? 1
+                       : maxLightOps + 1;
+    if (own.ops <= maxLightOps)
+      origins[op] = own;
+  }
+
+  /// One use for each time that `op` would be computed. Planes that go the same
+  /// number of times to one kernel are computed together.
+  SmallVector<Use> countCopies(Operation *op) {
+    SmallVector<Use> copies;
+    for (Value result : op->getResults()) {
+      SmallVector<bool> taken(copies.size());
+      for (const Use &use : uses[result]) {
+        size_t i = 0;
+        while (i < taken.size() && (taken[i] || !copies[i].sharesKernel(use)))
+          ++i;
+        if (i == taken.size()) {
+          copies.push_back(use);
+          continue;
+        }
+        taken[i] = true;
+        copies[i].absorb(use);
+        if (copies[i].frame != use.frame)
+          copies[i].frame = {
+              op, AffineMap::getConstantMap(int64_t(i), op->getContext())};
+      }
+    }
+    return copies;
+  }
+
   /// The uses under which `op` is computed if it is fused, or nothing if it
   /// needs memory.
-  std::optional<SmallVector<Use>> fuse(Operation *op, ArrayRef<Use> all) {
-    SmallVector<Use> distinct;
-    bool repeats = false;
-    for (Value result : op->getResults()) {
-      ArrayRef<Use> own = uses[result];
-      repeats |= own.size() > 1 && llvm::any_of(own, [](Use use) {
-                   return use.reach != Reach::InStep;
-                 });
-      if (own.size() > distinct.size())
-        distinct.assign(own);
-    }
+  std::optional<SmallVector<Use>> fuse(Operation *op) {
+    SmallVector<Use> copies = countCopies(op);
     if (!isa<linalg::GenericOp>(op))
-      return distinct;
-
-    Use merged = all[0];
-    bool oneKernel = true;
-    for (const Use &use : all) {
-      if (use.window || use.depth > maxDepth || (use.reduced && reduces(op)) ||
-          use.guards + guardsOf(op->getOperand(0).getDefiningOp()) >
-              maxGuards ||
-          use.atLoad != isAtLoad(op->getResult(0)))
+      return copies;
+    Use merged = copies[0];
+    int guards =
+        op->getNumOperands() ? guardsOf(op->getOperand(0).getDefiningOp()) : 0;
+    for (const Use &use : copies) {
+      merged.absorb(use);
+      if (use.atLoad != isAtLoad(op->getResult(0)))
         return std::nullopt;
-      oneKernel &= use.group == merged.group && use.packing == merged.packing &&
-                   use.pool == merged.pool;
-      merged.reach = std::max(merged.reach, use.reach);
-      merged.depth = std::max(merged.depth, use.depth);
-      merged.guards = std::max(merged.guards, use.guards);
-      merged.reduced |= use.reduced;
     }
-    if (onlyMoves(op) && stageOf(op) != stage::finish) {
-      if (oneKernel && !repeats)
-        return SmallVector{merged};
-      // The planes may go to different kernels.
-      distinct.clear();
-      for (Value result : op->getResults())
-        for (auto [i, use] : llvm::enumerate(uses[result]))
-          if (i >= distinct.size() || distinct[i].group != use.group ||
-              distinct[i].packing != use.packing ||
-              distinct[i].reach != use.reach || distinct[i].pool != use.pool)
-            distinct.push_back(use);
-      return distinct.size() > maxCopies ? std::nullopt
-                                         : std::optional(distinct);
-    }
-    if (!oneKernel || repeats || merged.reach == Reach::Repeated)
+    if (merged.window || merged.depth > maxDepth ||
+        (merged.reduced && reduces(op)) || merged.guards + guards > maxGuards)
+      return std::nullopt;
+    bool isFree = onlyMoves(op) && stageOf(op) != stage::finish;
+    if (!isFree && merged.reach == Reach::Repeated)
+      return std::nullopt;
+    if (isFree || origins.contains(op))
+      return copies.size() > maxCopies ? std::nullopt : std::optional(copies);
+    if (copies.size() > 1)
       return std::nullopt;
     // A kernel is built around one layer or one window, or a layer and its
     // pool.
@@ -192,24 +261,38 @@ private:
                  canPool(op, merged.pool);
     if (llvm::is_contained({stage::finish, stage::window}, stageOf(op)) &&
         (merged.reach != Reach::InStep || merged.group->layer ||
-         !canStore(op, *merged.group) || (merged.group->window && !pools)))
+         !canStore(op, *merged.group, outputs.contains(merged.group->root)) ||
+         (merged.group->window && !pools)))
       return std::nullopt;
     return SmallVector{merged};
   }
 
-  void passOn(OpOperand &operand, Use use) {
+  void passOn(OpOperand &operand, Use use, unsigned copy = 0) {
     Operation *op = operand.getOwner();
     ++use.depth;
     use.reduced |= reduces(op);
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    Reach reach = reachOf(operand, outputs.contains(op));
+    if (reach != Reach::InStep)
+      use.frame = {op, generic
+                           ? generic.getMatchingIndexingMap(&operand)
+                           : AffineMap::getConstantMap(
+                                 operand.getOperandNumber(), op->getContext())};
     if (auto pool = op->getAttrOfType<DenseI64ArrayAttr>(poolAttr)) {
       use.pool = pool;
-      return uses[operand.get()].push_back(use);
+    } else {
+      use.reach = std::max(use.reach, reach);
+      use.window = isa<tensor::PadOp>(op)
+                       ? use.window
+                       : stageOf(op) == stage::window && !use.packing;
+      use.guards += guardsOf(op);
     }
-    use.reach = std::max(use.reach, reachOf(operand));
-    use.window = isa<tensor::PadOp>(op)
-                     ? use.window
-                     : stageOf(op) == stage::window && !use.packing;
-    use.guards += guardsOf(op);
+    // An op that is computed twice in a kernel reads at two indices.
+    if (copy && reach != Reach::InStep)
+      use.frame.second = use.frame.second.shiftSymbols(copy);
+    for (Use &known : uses[operand.get()])
+      if (known.sharesKernel(use) && known.frame == use.frame)
+        return known.absorb(use);
     uses[operand.get()].push_back(use);
   }
 
@@ -237,8 +320,7 @@ private:
     if (all.empty() && !isReturned)
       return success();
 
-    std::optional<SmallVector<Use>> own =
-        isReturned ? std::nullopt : fuse(op, all);
+    std::optional<SmallVector<Use>> own = isReturned ? std::nullopt : fuse(op);
     auto generic = dyn_cast<linalg::GenericOp>(op);
     if (!own) {
       if (!generic)
@@ -250,33 +332,40 @@ private:
         group.feedsWindow |= use.window;
       }
       ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
-      group.transposes = isReturned && shape.size() > 2 && shape[1] > 1 &&
+      group.transposes = outputs.contains(op) && shape.size() > 2 &&
+                         shape[1] > 1 &&
                          ShapedType::getNumElements(shape.drop_front(2)) > 1;
       own = {{&group, Reach::InStep, group.atLoad}};
     }
     if (stageOf(op) == stage::window)
       own->front().group->window = generic;
+    if (reduces(op) && own->front().reach == Reach::InStep &&
+        own->front().pool.empty() && !own->front().packing)
+      own->front().group->reduction = generic;
     if (stageOf(op) == stage::finish)
       own->front().group->pool = own->front().pool;
     for (OpOperand &operand : op->getOpOperands())
       if (isa<RankedTensorType>(operand.get().getType()))
-        for (const Use &use : *own)
-          passOn(operand, use);
+        for (auto [copy, use] : llvm::enumerate(*own))
+          passOn(operand, use, copy);
     return stageOf(op) == stage::finish ? addLayer(generic, *own->front().group)
                                         : success();
   }
 
   Block &body;
   DenseSet<Value> perCall;
-  DenseSet<Operation *> inLayers;
+  DenseSet<Operation *> inLayers, outputs;
+  /// For each light op.
+  DenseMap<Operation *, Origin> origins;
   DenseMap<Value, SmallVector<Use, 1>> uses;
   std::deque<Group> groups;
 };
 
 } // namespace
 
-FailureOr<std::vector<Group>> formGroups(func::FuncOp function, size_t inputs) {
-  return Grouper(function, inputs).run();
+FailureOr<std::vector<Group>> formGroups(func::FuncOp function,
+                                         const Signature &signature) {
+  return Grouper(function, signature).run();
 }
 
 } // namespace hc

@@ -6,6 +6,8 @@
 #include "lib/Codegen/Contraction.h"
 #include "lib/Codegen/Program.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace hc {
 
 /// One step of a program. It stores the results of `root`, computing on the way
@@ -22,19 +24,27 @@ struct Group {
   bool feedsWindow = false;
   /// A pool or depthwise layer whose results go straight into the root.
   linalg::GenericOp window;
+  /// That window, or any other reduction whose results go straight into the
+  /// root.
+  linalg::GenericOp reduction;
   /// If the layer is before that pool, the size of its windows on each axis.
   ArrayRef<int64_t> pool;
   /// The layer's results go to the caller, who has the pixels innermost.
   bool transposes = false;
+  /// The arguments that the group reads, and whether it reads each only at the
+  /// index that it writes.
+  llvm::MapVector<Value, bool> reads;
 };
 
-/// The groups of a function that convert-hc-to-linalg made, in order. Its first
-/// `inputs` arguments change from call to call.
-FailureOr<std::vector<Group>> formGroups(func::FuncOp function, size_t inputs);
+/// The groups of a function that convert-hc-to-linalg made, in order.
+FailureOr<std::vector<Group>> formGroups(func::FuncOp function,
+                                         const Signature &signature);
 
-/// Places the function's arguments and the results of each root.
-void placeTensors(func::FuncOp function, size_t inputs, ArrayRef<Group> groups,
-                  int64_t vectorBytes, Program &program);
+/// Places the function's arguments and the results of each root. For the sake
+/// of updates, it may move groups and add some.
+void placeTensors(func::FuncOp function, const Signature &signature,
+                  std::vector<Group> &groups, int64_t vectorBytes,
+                  Program &program);
 
 /// The axis along which the results of `op` are cheapest to compute, because
 /// its operands are contiguous there.

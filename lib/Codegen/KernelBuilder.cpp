@@ -5,6 +5,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <numeric>
+
 namespace hc {
 
 KernelBuilder::KernelBuilder(MLIRContext *context, int64_t units)
@@ -121,6 +123,12 @@ Index KernelBuilder::divide(const Index &index, int64_t divisor) {
   auto [quotient, rest] = peel(index, divisor);
   if (rest.most() < divisor)
     return quotient;
+  // (16x + 3) / 64 is x / 4, which the neighbours of that index then share.
+  int64_t common = divisor;
+  for (Index::Term term : rest.terms)
+    common = std::gcd(common, term.factor);
+  if (common > 1)
+    return quotient + divide(peel(rest, common).first, divisor / common);
   // One form for (x / a) / b and x / (a * b) lets their terms cancel.
   const Atom *only = rest.terms[0].atom;
   if (rest.terms.size() == 1 && !rest.constant && rest.terms[0].factor == 1 &&

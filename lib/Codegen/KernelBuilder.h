@@ -52,7 +52,8 @@ public:
   /// Where vector `number` starts on an axis of `size`. The last one steps back
   /// over its neighbour, so that no vector needs a mask.
   Index vectorStart(const Index &number, int64_t width, int64_t size) {
-    return min(number * width, size - width);
+    return size % width ? min(number * width, size - width)
+                        : min(number, size / width - 1) * width;
   }
   /// An i1 for lo <= index < hi, or null if that always holds.
   Value isWithin(const Index &index, int64_t lo, int64_t hi);
@@ -95,6 +96,8 @@ public:
   Type vectorOf(Type scalar) const;
   Value splat(Value scalar);
   Value constant(Type scalar, double number);
+  /// The index in each lane.
+  Value positions(const Index &index);
   Value shuffle(Value a, Value b, int64_t count,
                 function_ref<int64_t(int64_t)> pick);
   /// Transposes a square of vectors, whose size is a power of two.

@@ -5,6 +5,7 @@
 
 #include "lib/Codegen/Evaluator.h"
 #include "lib/Codegen/Fusion.h"
+#include "lib/Codegen/State.h"
 
 #include "lib/Schedule/Axis.h"
 
@@ -12,18 +13,6 @@
 
 namespace hc {
 namespace {
-
-std::optional<size_t> innermostAxis(Value tensor, const Program &program) {
-  auto place = program.placements.find(tensor);
-  if (place == program.placements.end())
-    return cheapestAxis(tensor.getDefiningOp(), program);
-  std::optional<size_t> best;
-  ArrayRef<int64_t> strides = place->second.strides;
-  for (auto [axis, size] : llvm::enumerate(shapeOf(tensor)))
-    if (size > 1 && (!best || strides[axis] < strides[*best]))
-      best = axis;
-  return best;
-}
 
 /// The last axis of the result that `expr` steps through.
 std::optional<size_t> axisMoving(AffineExpr expr, AffineMap result,
@@ -36,6 +25,71 @@ std::optional<size_t> axisMoving(AffineExpr expr, AffineMap result,
   return std::nullopt;
 }
 
+/// Finds the axis along which a tensor's largest operand in memory is
+/// contiguous. Of equally large ones, it prefers one with its channels there.
+class AxisFinder {
+public:
+  struct Vote {
+    std::optional<size_t> axis;
+    int64_t elements = 0;
+
+    auto rank() const { return std::pair(elements, axis == 1); }
+  };
+
+  explicit AxisFinder(const Program &program) : program(program) {}
+
+  Vote ask(Operation *op) {
+    if (auto known = votes.find(op); known != votes.end())
+      return known->second;
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    Vote best;
+    for (auto [i, input] : llvm::enumerate(
+             generic ? ValueRange(generic.getInputs()) : op->getOperands())) {
+      if (!isa<RankedTensorType>(input.getType()))
+        continue;
+      Vote vote = ask(input);
+      if (vote.axis && !isa<tensor::PadOp, tensor::ConcatOp>(op))
+        vote.axis = follow(op, i, *vote.axis);
+      if (vote.rank() > best.rank())
+        best = vote;
+    }
+    return votes[op] = best;
+  }
+
+private:
+  Vote ask(Value tensor) {
+    auto place = program.placements.find(tensor);
+    if (place == program.placements.end())
+      return ask(tensor.getDefiningOp());
+    Vote vote{.elements = typeOf(tensor).getNumElements()};
+    ArrayRef<int64_t> strides = place->second.strides;
+    for (auto [axis, size] : llvm::enumerate(shapeOf(tensor)))
+      if (size > 1 && (!vote.axis || strides[axis] < strides[*vote.axis]))
+        vote.axis = axis;
+    return vote;
+  }
+
+  static std::optional<size_t> follow(Operation *op, size_t input,
+                                      size_t axis) {
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
+    AffineMap from =
+        generic ? generic.getIndexingMapsArray()[input] : viewMap(op);
+    AffineMap to =
+        generic
+            ? generic.getIndexingMapsArray().back()
+            : AffineMap::getMultiDimIdentityMap(shape.size(), op->getContext());
+    // Interleaved components are as good as contiguous along the axis before.
+    while (axis && (isa<AffineConstantExpr>(from.getResult(axis)) ||
+                    shapeOf(op->getOperand(input))[axis] == 1))
+      --axis;
+    return axisMoving(from.getResult(axis), to, shape);
+  }
+
+  const Program &program;
+  DenseMap<Operation *, Vote> votes;
+};
+
 void placeWhole(Value tensor, Space space, size_t number, Program &program) {
   RankedTensorType type = typeOf(tensor);
   program.placements[tensor] = {program.addBuffer(space, type.getElementType(),
@@ -44,14 +98,15 @@ void placeWhole(Value tensor, Space space, size_t number, Program &program) {
                                 0, computeStrides(type.getShape())};
 }
 
-void placeRoot(const Group &group, int64_t vectorBytes, Program &program) {
+void placeRoot(Group &group, int64_t vectorBytes, Program &program) {
   linalg::GenericOp root = group.root;
   RankedTensorType type = typeOf(root.getResult(0));
   ArrayRef<int64_t> shape = type.getShape();
   bool channelsLast = group.layer || (group.feedsWindow && !group.persists);
   std::optional<size_t> inner;
-  if (channelsLast && shape.size() > 1 && shape[1] > 1)
-    inner = 1;
+  size_t channels = group.layer ? group.layer->columnAxis() : 1;
+  if (channelsLast && shape.size() > channels && shape[channels] > 1)
+    inner = channels;
   else if (!group.persists)
     inner = cheapestAxis(root, program);
   for (size_t axis = shape.size(); axis-- && !inner;)
@@ -84,34 +139,7 @@ void placeRoot(const Group &group, int64_t vectorBytes, Program &program) {
 } // namespace
 
 std::optional<size_t> cheapestAxis(Operation *op, const Program &program) {
-  auto generic = dyn_cast<linalg::GenericOp>(op);
-  ValueRange inputs =
-      generic ? ValueRange(generic.getInputs()) : op->getOperands();
-  if (inputs.empty() || !isa<RankedTensorType>(inputs[0].getType()))
-    return std::nullopt;
-  if (isa<tensor::PadOp, tensor::ConcatOp>(op))
-    return innermostAxis(inputs[0], program);
-
-  // The largest operand matters most.
-  auto count = [](Value tensor) { return typeOf(tensor).getNumElements(); };
-  size_t largest = 0;
-  for (size_t i = 1; generic && i < inputs.size(); ++i)
-    if (count(inputs[i]) > count(inputs[largest]))
-      largest = i;
-  std::optional<size_t> axis = innermostAxis(inputs[largest], program);
-  if (!axis)
-    return std::nullopt;
-  ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
-  AffineMap from =
-      generic ? generic.getIndexingMapsArray()[largest] : viewMap(op);
-  AffineMap to = generic ? generic.getIndexingMapsArray().back()
-                         : AffineMap::getMultiDimIdentityMap(shape.size(),
-                                                             op->getContext());
-  // Interleaved components are as good as contiguous along the axis before.
-  while (*axis && (isa<AffineConstantExpr>(from.getResult(*axis)) ||
-                   shapeOf(inputs[largest])[*axis] == 1))
-    --*axis;
-  return axisMoving(from.getResult(*axis), to, shape);
+  return AxisFinder(program).ask(op).axis;
 }
 
 bool areOneAxis(Operation *root, size_t slow, size_t fast,
@@ -123,14 +151,16 @@ bool areOneAxis(Operation *root, size_t slow, size_t fast,
     auto [tensor, outer, inner] = tasks[i];
     if (auto place = program.placements.find(tensor);
         place != program.placements.end()) {
-      if (place->second.strides[outer] !=
-          place->second.strides[inner] * shapeOf(tensor)[inner])
+      if ((place->second.block && (!outer || !inner)) ||
+          place->second.strides[outer] !=
+              place->second.strides[inner] * shapeOf(tensor)[inner])
         return false;
       if (i)
         continue;
     }
     auto op = tensor.getDefiningOp<linalg::GenericOp>();
-    if (!op || !op.getIndexingMapsArray().back().isIdentity())
+    if (!op || op.hasIndexSemantics() ||
+        !op.getIndexingMapsArray().back().isIdentity())
       return false;
     for (auto [input, map] :
          llvm::zip(op.getInputs(), op.getIndexingMapsArray())) {
@@ -138,7 +168,13 @@ bool areOneAxis(Operation *root, size_t slow, size_t fast,
         continue;
       auto a = map.getResultPosition(getAffineDimExpr(outer, op.getContext()));
       auto b = map.getResultPosition(getAffineDimExpr(inner, op.getContext()));
-      if (!a || !b)
+      auto uses = [&](size_t loop) {
+        return llvm::count_if(map.getResults(), [&](AffineExpr expr) {
+          return expr.isFunctionOfDim(loop);
+        });
+      };
+      if (!a || !b || uses(outer) + uses(inner) > 2 ||
+          shapeOf(input)[*b] != shapeOf(tensor)[inner])
         return false;
       tasks.insert({input, *a, *b});
     }
@@ -146,18 +182,26 @@ bool areOneAxis(Operation *root, size_t slow, size_t fast,
   return true;
 }
 
-void placeTensors(func::FuncOp function, size_t inputs, ArrayRef<Group> groups,
-                  int64_t vectorBytes, Program &program) {
-
+void placeTensors(func::FuncOp function, const Signature &signature,
+                  std::vector<Group> &groups, int64_t vectorBytes,
+                  Program &program) {
+  size_t inputs = signature.inputs.size();
   for (auto [i, argument] : llvm::enumerate(function.getArguments()))
-    placeWhole(argument, i < inputs ? Space::Input : Space::Parameter,
-               i < inputs ? i : i - inputs, program);
+    if (i < inputs)
+      placeWhole(argument, Space::Input, i, program);
+    else if (!signature.isStateful)
+      placeWhole(argument, Space::Parameter, i - inputs, program);
+  ValueRange results = function.front().getTerminator()->getOperands();
   for (auto [i, result] :
-       llvm::enumerate(function.front().getTerminator()->getOperands()))
+       llvm::enumerate(results.take_front(signature.outputs.size())))
     placeWhole(result, Space::Output, i, program);
-  for (const Group &group : groups)
-    if (!program.placements.contains(group.root->getResult(0)))
-      placeRoot(group, vectorBytes, program);
+
+  State state(function, signature, vectorBytes, program);
+  state.delayUpdates(groups);
+  for (size_t i = 0; i < groups.size(); ++i)
+    if (!program.placements.contains(groups[i].root->getResult(0)) &&
+        !state.updateInPlace(groups, i))
+      placeRoot(groups[i], vectorBytes, program);
 }
 
 } // namespace hc

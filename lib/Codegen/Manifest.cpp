@@ -1,4 +1,5 @@
 #include "lib/Codegen/Program.h"
+#include "lib/Training/Training.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -12,13 +13,28 @@ std::string text(StringRef raw) {
   return llvm::json::isUTF8(raw) ? raw.str() : llvm::json::fixUTF8(raw);
 }
 
-Object describeInit(StringRef init, ArrayRef<int64_t> shape, int parts) {
-  if (init != "he")
-    return Object{{"constant", init == "ones" ? 1.0 : 0.0}};
-  // The mean of |w|^2 is 2 / fan-in, however many components share it.
-  int64_t fanIn =
+Object describeInit(Attribute init, ArrayRef<int64_t> shape, int parts) {
+  Array values;
+  if (auto list = dyn_cast<ArrayAttr>(init))
+    for (Attribute item : list) {
+      if (auto real = dyn_cast<FloatAttr>(item))
+        values.push_back(real.getValueAsDouble());
+      else if (auto integer = dyn_cast<IntegerAttr>(item))
+        values.push_back(integer.getValue().signedRoundToDouble());
+    }
+  auto word = dyn_cast<StringAttr>(init);
+  if (word && (word == "ones" || word == "zeros"))
+    for (int part = 0; part < parts; ++part)
+      values.push_back(word == "ones" && !part ? 1.0 : 0.0);
+  if (!values.empty())
+    return Object{{"constant", std::move(values)}};
+
+  // The mean of |w|^2 is 2 / fan, however many components share it.
+  int64_t fan =
       shape.empty() ? 1 : ShapedType::getNumElements(shape.drop_front());
-  return Object{{"uniform", std::sqrt(6.0 / double(fanIn * parts))}};
+  if (word && word == "glorot" && !shape.empty())
+    fan += shape[0] * (shape.size() > 1 ? fan / shape[1] : 1);
+  return Object{{"uniform", std::sqrt(6.0 / double(fan * parts))}};
 }
 
 Array describeTensors(ArrayRef<Signature::Tensor> tensors, int64_t slices) {
@@ -36,15 +52,15 @@ Array describeTensors(ArrayRef<Signature::Tensor> tensors, int64_t slices) {
                   {"algebra", StringRef(nameOf(tensor.algebra))},
                   {"shape", Array(shape)},
                   {"batched", tensor.batched}};
-    if (!tensor.init.empty())
+    if (tensor.init)
       fields["init"] = describeInit(tensor.init, shape, parts);
     list.push_back(std::move(fields));
   }
   return list;
 }
 
-Object describeEntry(const Entry &entry, Array inputs = {},
-                     Array outputs = {}) {
+Object describeEntry(const Entry &entry) {
+  int64_t slices = entry.signature.slices;
   static constexpr StringLiteral spaces[] = {"input", "output", "parameter",
                                              "arena", "packed"};
   Array launches;
@@ -56,34 +72,55 @@ Object describeEntry(const Entry &entry, Array inputs = {},
                               {"units", launch.units},
                               {"grain", launch.grain},
                               {"layer", text(launch.layer)},
-                              {"flops", launch.flops * double(entry.slices)},
+                              {"flops", launch.flops * double(slices)},
                               {"args", std::move(args)}});
   }
-  return Object{
-      {"inputs", std::move(inputs)},     {"outputs", std::move(outputs)},
-      {"arena_bytes", entry.arenaBytes}, {"scratch_bytes", entry.scratchBytes},
-      {"slices", entry.slices},          {"launches", std::move(launches)}};
+  return Object{{"inputs", describeTensors(entry.signature.inputs, slices)},
+                {"outputs", describeTensors(entry.signature.outputs, slices)},
+                {"arena_bytes", entry.arenaBytes},
+                {"scratch_bytes", entry.scratchBytes},
+                {"slices", slices},
+                {"launches", std::move(launches)}};
 }
 
 } // namespace
 
-std::string writeManifest(StringRef name, const Signature &signature,
+std::string writeManifest(StringRef name, DictionaryAttr training,
                           const Program &program, StringRef arch,
                           ArrayRef<StringRef> features) {
-  Array inputs = describeTensors(signature.inputs, signature.slices);
-  Array outputs = describeTensors(signature.outputs, signature.slices);
+  auto signatureOf = [&](const char *entry) -> const Signature & {
+    return program.entries.at(training ? entry : "forward").signature;
+  };
+  Object entries;
+  for (const auto &[key, entry] : program.entries)
+    entries[key] = describeEntry(entry);
+  Array parameters = describeTensors(signatureOf("save").parameters, 1);
   Object manifest{
       {"name", text(name)},
       {"cpu", Object{{"arch", arch}, {"features", Array(features)}}},
-      {"batch", std::max<int64_t>(signature.batch(), 1)},
-      {"unsplittable", text(signature.unsplittable)},
-      {"parameters", describeTensors(signature.parameters, 1)},
+      {"batch", std::max<int64_t>(signatureOf("step").batch(), 1)},
+      {"unsplittable", text(signatureOf("step").unsplittable)},
       {"packed_bytes", program.packedBytes},
-      {"entries",
-       Object{{"prepare", describeEntry(program.prepare)},
-              {"forward", describeEntry(program.forward, std::move(inputs),
-                                        std::move(outputs))},
-              {"peak", describeEntry(program.peak)}}}};
+      {"entries", std::move(entries)}};
+  if (training) {
+    Object settings;
+    for (NamedAttribute field : training)
+      if (auto word = dyn_cast<StringAttr>(field.getValue()))
+        settings[field.getName().strref()] = text(word);
+      else if (auto count = dyn_cast<IntegerAttr>(field.getValue()))
+        settings[field.getName().strref()] = count.getValue().getSExtValue();
+    for (StringRef key : {"name", "unsplittable"}) {
+      manifest[key] = settings.getString(key).value_or("").str();
+      settings.erase(key);
+    }
+    manifest["training"] = std::move(settings);
+    for (llvm::json::Value &parameter : parameters) {
+      Object &fields = *parameter.getAsObject();
+      if (fields.getString("name")->starts_with(optimizerPrefix))
+        fields["optimizer"] = true;
+    }
+  }
+  manifest["parameters"] = std::move(parameters);
   return llvm::formatv("{0}", llvm::json::Value(std::move(manifest)));
 }
 

@@ -7,6 +7,7 @@
 #include "lib/Conversion/Signature.h"
 
 #include <deque>
+#include <map>
 
 namespace hc {
 
@@ -28,6 +29,9 @@ struct Placement {
   Buffer *buffer;
   int64_t offset;
   Ints strides;
+  /// If this is not 0, axis 0 is cut into blocks of so many elements, and its
+  /// stride holds within a block.
+  int64_t block = 0, blockStride = 0;
 };
 
 struct Launch {
@@ -39,8 +43,16 @@ struct Launch {
 };
 
 struct Entry {
+  Signature signature;
   std::vector<Launch> launches;
-  int64_t arenaBytes = 0, scratchBytes = 0, slices = 1;
+  int64_t arenaBytes = 0, scratchBytes = 0;
+};
+
+/// The source of an entry.
+struct Function {
+  std::string entry;
+  func::FuncOp op;
+  Signature signature;
 };
 
 class Program {
@@ -55,7 +67,13 @@ public:
   void planMemory();
 
   std::vector<OwningOpRef<ModuleOp>> kernels;
-  Entry prepare, forward, peak;
+  std::map<std::string, Entry> entries = {{"prepare", {}}};
+  /// The entry of the function that is being compiled.
+  Entry *current = nullptr;
+  Entry &entry(bool atLoad) { return atLoad ? entries["prepare"] : *current; }
+
+  /// The planes of each parameter that functions share.
+  llvm::StringMap<SmallVector<Placement, 2>> state;
   int64_t packedBytes = 0;
   DenseMap<Value, Placement> placements;
 
@@ -65,7 +83,8 @@ private:
 };
 
 /// The JSON that runtime/include/hc/abi.h specifies.
-std::string writeManifest(StringRef name, const Signature &signature,
+/// `training` is the module's attribute, if it has one.
+std::string writeManifest(StringRef name, DictionaryAttr training,
                           const Program &program, StringRef arch,
                           ArrayRef<StringRef> features);
 

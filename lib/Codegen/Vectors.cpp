@@ -124,6 +124,19 @@ Value KernelBuilder::constant(Type scalar, double number) {
   return splat(arith::ConstantOp::create(*this, getFloatAttr(scalar, number)));
 }
 
+Value KernelBuilder::positions(const Index &index) {
+  Value first = splat(materialize(index.atLane(0)));
+  if (lanes == 1 || !index.lane)
+    return first;
+  auto steps = llvm::map_to_vector(llvm::seq(lanes),
+                                   [&](int64_t i) { return i * index.lane; });
+  return arith::AddIOp::create(
+      *this, first,
+      arith::ConstantOp::create(
+          *this,
+          DenseIntElementsAttr::get(cast<VectorType>(first.getType()), steps)));
+}
+
 Value KernelBuilder::shuffle(Value a, Value b, int64_t count,
                              function_ref<int64_t(int64_t)> pick) {
   return vector::ShuffleOp::create(*this, a, b,

@@ -3,7 +3,6 @@
 
 #include "lib/Codegen/Evaluator.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
@@ -20,7 +19,11 @@ bool neverStraddles(const Index &index, int64_t lanes, int64_t edge,
     return true;
   if (reach < 0)
     return false;
-  int64_t least = index.least() - edge, most = index.most() + reach - edge;
+  Index rest = index;
+  llvm::erase_if(rest.terms, [&](Index::Term term) {
+    return period && term.factor % period == 0;
+  });
+  int64_t least = rest.least() - edge, most = rest.most() + reach - edge;
   if (period ? llvm::divideFloorSigned(least, period) ==
                    llvm::divideFloorSigned(most, period)
              : least >= 0 || most < 0)
@@ -33,23 +36,12 @@ bool neverStraddles(const Index &index, int64_t lanes, int64_t edge,
 } // namespace
 
 AffineMap viewMap(Operation *op) {
-  MLIRContext *context = op->getContext();
-  ArrayRef<int64_t> from = shapeOf(op->getOperand(0)),
-                    to = shapeOf(op->getResult(0));
+  auto slice = cast<tensor::ExtractSliceOp>(op);
   SmallVector<AffineExpr> index;
-  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
-    for (size_t i = 0; i < to.size(); ++i)
-      index.push_back(getAffineDimExpr(i, context) *
-                          slice.getStaticStrides()[i] +
-                      slice.getStaticOffsets()[i]);
-  } else {
-    AffineExpr position = getAffineConstantExpr(0, context);
-    for (auto [i, stride] : llvm::enumerate(computeStrides(to)))
-      position = position + getAffineDimExpr(i, context) * stride;
-    for (auto [size, stride] : llvm::zip(from, computeStrides(from)))
-      index.push_back(position.floorDiv(stride) % size);
-  }
-  return AffineMap::get(to.size(), 0, index, context);
+  for (auto [i, step, start] :
+       llvm::enumerate(slice.getStaticStrides(), slice.getStaticOffsets()))
+    index.push_back(getAffineDimExpr(i, op->getContext()) * step + start);
+  return AffineMap::get(index.size(), 0, index, op->getContext());
 }
 
 std::optional<Index> Evaluator::apply(AffineExpr expr, const Indices &point) {
@@ -67,6 +59,8 @@ std::optional<Index> Evaluator::apply(AffineExpr expr, const Indices &point) {
   int64_t number = b->constant;
   if (expr.getKind() == AffineExprKind::Mul)
     return *a * number;
+  if (builder.lanes == 1)
+    a->lane = 0;
 
   // The lanes differ either in the quotient alone or in the remainder alone.
   bool inQuotient = a->lane % number == 0;
@@ -89,7 +83,7 @@ std::optional<Indices> Evaluator::apply(AffineMap map, const Indices &point) {
   Indices index;
   for (AffineExpr expr : map.getResults()) {
     std::optional<Index> i = apply(expr, point);
-    if (!i)
+    if (!i || i->lane < 0)
       return std::nullopt;
     index.push_back(*i);
   }

@@ -3,26 +3,31 @@
 #ifndef HC_CONVERSION_CONVERSION_H
 #define HC_CONVERSION_CONVERSION_H
 
-#include "dialect/Options.h"
 #include "lib/Conversion/Builder.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "lib/Transforms/Term.h"
 
 namespace hc {
 
-/// Rewrites dense layers and batch norms with the other ops.
-void decompose(func::FuncOp graph);
+/// Cuts a long reduction in two, or else returns nothing.
+Term stageReduction(ImplicitLocOpBuilder &builder, Operation *op);
 
 // Each of these takes the planes of an op's operands and returns those of its
-// result. The first three return nothing for an op that is not theirs.
+// result, or nothing for an op that is not theirs.
 Planes convertArithmetic(LinalgBuilder &builder, Operation *op,
                          ArrayRef<Planes> operands);
 Planes convertShape(LinalgBuilder &builder, Operation *op,
                     ArrayRef<Planes> operands);
 Planes convertReduction(LinalgBuilder &builder, Operation *op,
                         ArrayRef<Planes> operands);
-Planes convertConvolution(LinalgBuilder &builder, ConvOp op,
+Planes convertPool(LinalgBuilder &builder, Operation *op,
+                   ArrayRef<Planes> operands);
+Planes convertGenerator(LinalgBuilder &builder, Operation *op,
+                        ArrayRef<Planes> operands);
+Planes convertConvolution(LinalgBuilder &builder, Operation *op,
                           ArrayRef<Planes> operands);
+
+/// As `hc.cast` does.
+Scalar convertScalar(Scalar x, Type type);
 
 /// a + b, where a real operand joins the other's algebra and basis.
 Scalars addNumbers(ArrayRef<Scalar> a, ArrayRef<Scalar> b, bool diagonal,

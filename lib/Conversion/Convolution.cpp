@@ -16,96 +16,141 @@ bool isIdentity(const Matrix &matrix) {
 
 class Expansion {
 public:
-  Expansion(LinalgBuilder &builder, ConvOp op)
-      : builder(builder), op(op), layer(describeLayer(op)),
-        plan(recordedPlan(op, layer)), scalar(Element::of(op).scalar),
+  Expansion(LinalgBuilder &builder, Operation *op)
+      : builder(builder), op(op), shape(shapeOf(op->getResult(0))),
+        layer(describeLayer(op)), plan(recordedPlan(op, layer)),
+        scalar(Element::of(op->getResult(0)).scalar),
         product(layer.product(plan.product)) {
-    for (const AxisTiling &tiling : plan.tilings) {
-      if (!tiling.isDirect()) {
+    for (const AxisTiling &tiling : plan.tilings)
+      if (!tiling.isDirect())
         schemes.push_back(layer.schemeOf(tiling));
-        spans.push_back(tiling.span());
-        taps.push_back(tiling.piece);
-      }
-      if (tiling.pieces() > 1)
-        pieces.push_back(tiling.pieces());
-    }
   }
 
   Planes build(ArrayRef<Planes> operands) {
     Planes sums = layer.isDepthwise() ? depthwise(operands[0], operands[1])
                                       : contract(operands[0], operands[1]);
-    ArrayRef<int64_t> shape = shapeOf(op);
-    SmallVector<Access> inputs = builder.read(sums, builder.dims(shape.size()));
-    if (op.getBias())
+    ArrayRef<int64_t> parts = shapeOf(sums[0]);
+    bool hasBias = operands.size() == 3;
+    SmallVector<Access> inputs = builder.read(sums, builder.dims(parts.size()));
+    if (hasBias)
       inputs.append(builder.read(operands[2], {builder.getAffineDimExpr(1)}));
-    Planes result = builder.map(shape, inputs, [&](ArrayRef<Scalar> values) {
-      if (!op.getBias())
+    Planes result = builder.map(parts, inputs, [&](ArrayRef<Scalar> values) {
+      if (!hasBias)
         return Scalars(values);
       return addNumbers(values.take_front(sums.size()),
                         values.drop_front(sums.size()),
-                        Element::of(op).diagonal);
+                        Element::of(op->getResult(0)).diagonal);
     });
-    return layer.isDepthwise() ? result : builder.mark(result, stage::finish);
+    if (layer.isDepthwise())
+      return result;
+    builder.mark(result, stage::finish);
+    return plan.split == 1 ? result : addParts(result);
   }
 
 private:
-  /// The loops of a tensor between `window` and `scatter`.
-  struct Loops {
-    AffineExpr first, group, last;
-    /// For each spatial axis; zero where it has no such loop.
-    Subscripts point, piece;
+  enum class Role { Data, Weights, Results };
+
+  /// An element of a tensor between `window` and `scatter`, in the terms of the
+  /// convolution.
+  struct Cell {
+    AffineExpr part, group, output;
+    /// For each spatial axis; zero where it is not transformed.
+    Subscripts point;
+    /// As in `Layer::places` and `Layer::terms`.
+    Subscripts place, term;
   };
 
-  Loops nameLoops(bool withPieces) {
+  static Subscripts digits(AffineExpr number, ArrayRef<int64_t> sizes) {
+    Subscripts digits(sizes.size(),
+                      getAffineConstantExpr(0, number.getContext()));
+    size_t first =
+        llvm::find_if(sizes, [](int64_t n) { return n > 1; }) - sizes.begin();
+    for (size_t i = sizes.size(); i-- > first;) {
+      digits[i] = i == first ? number : number % sizes[i];
+      number = number.floorDiv(sizes[i]);
+    }
+    return digits;
+  }
+
+  Cell nameLoops(Role role) {
     unsigned next = 0;
     auto take = [&](bool exists) {
       return exists ? builder.getAffineDimExpr(next++)
                     : builder.getAffineConstantExpr(0);
     };
-    Loops loops{take(true), take(true)};
+    AffineExpr first = take(true);
+    Subscripts group = digits(take(true), {plan.split, layer.groups});
+    Cell at{group[0], group[1], first};
     for (const AxisTiling &tiling : plan.tilings)
-      loops.point.push_back(take(!tiling.isDirect()));
-    for (const AxisTiling &tiling : plan.tilings)
-      loops.piece.push_back(take(withPieces && tiling.pieces() > 1));
-    loops.last = take(true);
-    return loops;
-  }
-
-  Ints operandShape(int64_t first, ArrayRef<int64_t> points) {
-    Ints shape = {first, layer.groups};
-    llvm::append_range(shape, llvm::concat<const int64_t>(points, pieces));
-    shape.push_back(layer.inputs);
-    return shape;
-  }
-
-  /// The sample of `row`, a place for the channel, and the row's first output
-  /// on each axis.
-  Subscripts locateRow(AffineExpr row) {
-    Subscripts index(2 + plan.tilings.size());
-    for (size_t i = plan.tilings.size(); i--;) {
-      const AxisTiling &tiling = plan.tilings[i];
-      index[2 + i] = tiling.firstOutput(row % tiling.tiles());
-      row = row.floorDiv(tiling.tiles());
+      at.point.push_back(take(!tiling.isDirect()));
+    if (layer.filterOpen)
+      at.term = digits(first, layer.terms(plan));
+    else
+      at.place = digits(first, layer.places(plan));
+    if (role == Role::Results) {
+      at.output = take(true);
+      return at;
     }
-    index[0] = row;
+    for (auto [size, part] : llvm::zip(
+             layer.depths(plan), digits(at.part, layer.splitCounts(plan))))
+      (layer.filterOpen ? at.place : at.term)
+          .push_back(part * std::max<int64_t>(size, 1) + take(size));
+    return at;
+  }
+
+  Subscripts outputIndex(const Cell &at) const {
+    Subscripts index = {at.place[0], at.group * layer.outputs + at.output};
+    for (auto [i, tiling] : llvm::enumerate(plan.tilings))
+      index.push_back(tiling.firstOutput(at.place[1 + i]) +
+                      at.point[i] * tiling.axis.dilation);
     return index;
   }
 
+  Subscripts filterIndex(const Cell &at) const {
+    Subscripts index = {(at.part * layer.groups + at.group) * layer.outputs +
+                            at.output,
+                        at.term.back()};
+    for (auto [i, tiling] : llvm::enumerate(plan.tilings))
+      index.push_back(tiling.tap(at.term[i], at.point[i]));
+    return index;
+  }
+
+  /// The spatial sizes of the filter or the output, with the cells by which the
+  /// last piece or tile overhangs it.
+  Ints extents(bool ofFilter) const {
+    return llvm::map_to_vector(plan.tilings, [&](const AxisTiling &tiling) {
+      return ofFilter ? tiling.tap(tiling.pieces() - 1, tiling.piece - 1) + 1
+                      : tiling.outputEnd();
+    });
+  }
+
+  Planes window(const Planes &source, int64_t first, Matrix Scheme::*which,
+                const Subscripts &index) {
+    Ints sizes = {first, plan.split * layer.groups};
+    for (const Scheme &scheme : schemes)
+      sizes.push_back((scheme.*which).columns());
+    llvm::copy_if(layer.depths(plan), std::back_inserter(sizes),
+                  std::identity());
+    return transformAll(
+        builder.mark(builder.map(sizes, builder.read(source, index)),
+                     stage::window),
+        which);
+  }
+
   Planes dataWindow(const Planes &data) {
-    Loops loops = nameLoops(true);
-    Subscripts index = locateRow(loops.first);
-    index[1] = loops.group * layer.inputs + loops.last;
+    Cell at = nameLoops(Role::Data);
+    Subscripts index = {at.place[0], at.group * layer.inputs + at.term.back()};
     SmallVector<Axis> axes;
     for (auto [i, tiling] : llvm::enumerate(plan.tilings)) {
       Axis &axis = axes.emplace_back(tiling.axis);
-      index[2 + i] = index[2 + i] * axis.stride +
-                     tiling.tap(loops.piece[i], loops.point[i]) * axis.dilation;
+      index.push_back(tiling.firstOutput(at.place[1 + i]) * axis.stride +
+                      tiling.tap(at.term[i], at.point[i]) * axis.dilation);
       axis.after =
           std::max<int64_t>(0, tiling.inputEnd() - axis.before - axis.size);
       // Linalg takes a bare loop for the whole axis. This term is zero.
-      if (isa<AffineDimExpr>(index[2 + i]) && tiling.inputEnd() < axis.padded())
-        index[2 + i] =
-            index[2 + i] + loops.first.floorDiv(layer.rows(plan) + 1);
+      if (isa<AffineDimExpr>(index.back()) && tiling.inputEnd() < axis.padded())
+        index.back() = index.back() + builder.getAffineDimExpr(1).floorDiv(
+                                          plan.split * layer.groups + 1);
     }
     Planes padded = padImage(builder, data, axes);
     // The products can read overlapping windows in place only from a copy that
@@ -113,29 +158,21 @@ private:
     bool inPlace = layer.readsInPlace(plan);
     if (inPlace && (padded != data || !isIdentity(product.data)))
       padded = applyMatrix(padded, product.data);
-    Planes window =
-        builder.mark(builder.map(operandShape(layer.rows(plan), spans),
-                                 builder.read(padded, index)),
-                     stage::window);
-    window = transformAll(window, &Scheme::data);
+    Planes tiles = window(padded, layer.rows(plan), &Scheme::data, index);
     if (inPlace || isIdentity(product.data))
-      return window;
-    return builder.mark(applyMatrix(window, product.data), stage::planes);
+      return tiles;
+    return builder.mark(applyMatrix(tiles, product.data), stage::planes);
   }
 
   Planes weightWindow(const Planes &weight) {
-    Loops loops = nameLoops(true);
-    Subscripts index = {loops.group * layer.outputs + loops.first, loops.last};
+    Cell at = nameLoops(Role::Weights);
     SmallVector<Axis> axes;
-    for (auto [i, tiling] : llvm::enumerate(plan.tilings)) {
-      index.push_back(tiling.tap(loops.piece[i], loops.point[i]));
-      int64_t end = tiling.tap(tiling.pieces() - 1, tiling.piece - 1) + 1;
-      axes.push_back({.after = std::max<int64_t>(0, end - tiling.axis.taps)});
-    }
-    Planes window =
-        builder.map(operandShape(layer.outputs, taps),
-                    builder.read(padImage(builder, weight, axes), index));
-    return transformAll(builder.mark(window, stage::window), &Scheme::weight);
+    for (auto [end, size] : llvm::zip(extents(!layer.filterOpen),
+                                      shapeOf(weight[0]).drop_front(2)))
+      axes.push_back({.after = std::max<int64_t>(0, end - size)});
+    return window(padImage(builder, weight, axes), layer.outputs,
+                  &Scheme::weight,
+                  layer.filterOpen ? outputIndex(at) : filterIndex(at));
   }
 
   Planes applyMatrix(const Planes &planes, const Matrix &matrix) {
@@ -213,30 +250,44 @@ private:
   }
 
   Planes scatter(const Planes &tiles) {
-    Loops loops = nameLoops(false);
-    Subscripts index = locateRow(loops.first);
-    index[1] = loops.group * layer.outputs + loops.last;
-    Ints shape(shapeOf(op));
-    for (auto [i, tiling] : llvm::enumerate(plan.tilings)) {
-      index[2 + i] = index[2 + i] + loops.point[i] * tiling.axis.dilation;
-      shape[2 + i] = tiling.outputEnd();
-    }
+    Cell at = nameLoops(Role::Results);
+    Ints wanted(shape), whole(shape.take_front(2));
+    wanted[0] = whole[0] *= plan.split;
+    for (auto [end, size] :
+         llvm::zip(extents(layer.filterOpen), shape.drop_front(2)))
+      whole.push_back(std::max(end, size));
     size_t rank = shapeOf(tiles[0]).size();
-    Planes whole =
+    Planes placed =
         builder.generic(rank, builder.read(tiles, builder.dims(rank)),
-                        Planes(tiles.size(), builder.empty(shape, scalar)),
-                        index, [&](ArrayRef<Scalar> v) {
+                        Planes(tiles.size(), builder.empty(whole, scalar)),
+                        layer.filterOpen ? filterIndex(at) : outputIndex(at),
+                        [&](ArrayRef<Scalar> v) {
                           return Scalars(v.take_front(tiles.size()));
                         });
-    return builder.slice(builder.mark(whole, stage::scatter),
-                         Ints(shape.size(), 0), shapeOf(op),
-                         Ints(shape.size(), 1));
+    return builder.slice(builder.mark(placed, stage::scatter),
+                         Ints(shape.size(), 0), wanted, Ints(shape.size(), 1));
+  }
+
+  /// The parts of a split lie one after another along the first axis.
+  Planes addParts(const Planes &parts) {
+    size_t rank = shape.size();
+    Subscripts result = builder.dims(rank), index = result;
+    AffineExpr part = builder.getAffineDimExpr(rank);
+    index[0] = part * shape[0] + index[0];
+    SmallVector<Access> inputs = builder.read(parts, index);
+    inputs.push_back({builder.empty(plan.split, builder.getI1Type()), {part}});
+    Planes zeros(parts.size(), builder.filled(shape, scalar, 0));
+    return builder.map(builder.generic(
+        rank + 1, inputs, zeros, result, [&](ArrayRef<Scalar> v) {
+          return addNumbers(v.take_back(zeros.size()),
+                            v.take_front(zeros.size()), false);
+        }));
   }
 
   /// With one input for each output there is no matrix product to block, so
   /// this is a window reduction like a pool.
   Planes depthwise(const Planes &input, const Planes &weight) {
-    size_t rank = shapeOf(op).size();
+    size_t rank = shape.size();
     Subscripts result = builder.dims(rank), index = result, tapsFirst;
     Subscripts declared = {builder.getAffineDimExpr(rank - 2),
                            builder.getAffineConstantExpr(0)};
@@ -256,22 +307,20 @@ private:
         builder.read(padImage(builder, data, layer.axes), index);
     inputs.append(builder.read(
         builder.map(filterShape, builder.read(weight, declared)), tapsFirst));
-    return combine(builder.mark(
-        sumProducts(product, 2 * rank - 2, inputs, shapeOf(op), result),
-        stage::window));
+    return combine(
+        builder.mark(sumProducts(product, 2 * rank - 2, inputs, shape, result),
+                     stage::window));
   }
 
   LinalgBuilder &builder;
-  ConvOp op;
+  Operation *op;
+  ArrayRef<int64_t> shape;
   Layer layer;
   Plan plan;
   Type scalar;
   Scheme product;
   /// For each transformed axis.
   SmallVector<Scheme, 3> schemes;
-  Ints spans, taps;
-  /// For each axis that has more than one.
-  Ints pieces;
 };
 
 } // namespace
@@ -304,9 +353,10 @@ Scalars accumulate(const Scheme &scheme, ArrayRef<Scalar> data,
   return sums;
 }
 
-Planes convertConvolution(LinalgBuilder &builder, ConvOp op,
+Planes convertConvolution(LinalgBuilder &builder, Operation *op,
                           ArrayRef<Planes> operands) {
-  return Expansion(builder, op).build(operands);
+  return isa<ConvOp, ConvFilterOp>(op) ? Expansion(builder, op).build(operands)
+                                       : Planes();
 }
 
 } // namespace hc

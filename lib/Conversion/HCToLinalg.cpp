@@ -4,7 +4,9 @@
 #include "lib/Conversion/Signature.h"
 #include "lib/Conversion/Stages.h"
 #include "lib/Passes.h"
+#include "lib/Training/Training.h"
 #include "lib/Transforms/BatchAxis.h"
+#include "lib/Transforms/Decompose.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -25,7 +27,9 @@ RankedTensorType interleavedType(Value value) {
 }
 
 /// A layer is named after its weight, or else after its op and line.
-std::string layerName(Operation *op) {
+/// A filter's gradient has the place of its convolution, and `layers` has the
+/// name at each place.
+std::string layerName(Operation *op, DenseMap<Location, StringRef> &layers) {
   Operation *source =
       isa<ConvOp>(op) ? op->getOperand(1).getDefiningOp() : nullptr;
   while (source && source->getNumOperands())
@@ -33,8 +37,11 @@ std::string layerName(Operation *op) {
   if (auto weight = dyn_cast_if_present<ParamOp>(source)) {
     StringRef name = weight.getName();
     name.consume_back(".weight");
-    return name.str();
+    bool isFirst = layers.try_emplace(op->getLoc(), name).second;
+    return (name + (isFirst ? "" : " input")).str();
   }
+  if (isa<ConvFilterOp>(op) && layers.contains(op->getLoc()))
+    return (layers[op->getLoc()] + " filter").str();
   std::string name = op->getName().stripDialect().str();
   if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
     name += ":" + std::to_string(place.getLine());
@@ -57,12 +64,20 @@ public:
             graph.getLoc(),
             "hc.slices needs a positive count and independent samples");
     }
-    ValueRange results = graph.front().getTerminator()->getOperands();
-    for (auto [i, result] : llvm::enumerate(results))
-      signature.outputs.push_back(
-          {"output" + (results.size() > 1 ? std::to_string(i) : ""),
-           Element::of(result).algebra, batch.axes.contains(result)});
+    signature.isStateful = graph->getParentOp()->hasAttr(trainingAttr);
     decompose(graph);
+    rewriteOps(graph, stageReduction);
+    SmallVector<GraphResult> outputs;
+    for (auto [result, batched] :
+         llvm::zip(resultsOf(graph), batch.batchedResults)) {
+      if (result.update && signature.isStateful) {
+        updates[*result.update].push_back(result);
+        continue;
+      }
+      outputs.push_back(result);
+      signature.outputs.push_back(
+          {result.name, Element::of(result.value).algebra, batched});
+    }
     auto body = std::make_unique<Block>();
     builder.setInsertionPointToEnd(body.get());
     for (BlockArgument input : graph.getArguments())
@@ -70,20 +85,19 @@ public:
     for (GraphOp op : graph.getOps<GraphOp>())
       if (failed(convert(op)))
         return failure();
-    addResults();
+    if (failed(addResults(outputs)))
+      return failure();
 
     graph.setType(builder.getFunctionType(body->getArgumentTypes(),
                                           body->back().getOperandTypes()));
     graph.removeArgAttrsAttr();
+    graph.removeResAttrsAttr();
 
     signature.attachTo(graph);
     graph.getBody().dropAllReferences();
     graph.getBody().getBlocks().clear();
     graph.getBody().push_back(body.release());
-    for (Operation &op :
-         llvm::make_early_inc_range(llvm::reverse(graph.front())))
-      if (isOpTriviallyDead(&op))
-        op.erase();
+    eraseUnused(graph);
     return success();
   }
 
@@ -115,10 +129,18 @@ private:
     nameOps(last, name);
   }
 
+  void addState(ParamOp op) {
+    Planes arguments;
+    Element element = Element::of(op);
+    while (int(arguments.size()) < element.parts())
+      arguments.push_back(builder.getBlock()->addArgument(
+          typeOf(op).clone(element.scalar), op.getLoc()));
+    planes[op] = builder.map(arguments);
+  }
+
   void addInput(BlockArgument input) {
     unsigned i = input.getArgNumber();
-    auto given = graph.getArgAttrOfType<StringAttr>(i, inputNameAttr);
-    std::string name = given ? given.str() : "input" + std::to_string(i);
+    std::string name = inputName(graph, i);
     signature.inputs.push_back({name, Element::of(input).algebra,
                                 bool(graph.getArgAttr(i, inputBatchAttr))});
     addArgument(input, name);
@@ -128,11 +150,14 @@ private:
     auto [entry, isNew] = parametersByName.try_emplace(op.getName(), op);
     ParamOp first = entry->second;
     if (isNew) {
-      auto init = dyn_cast_if_present<StringAttr>(op.getInitAttr());
-      signature.parameters.push_back({op.getName().str(),
-                                      Element::of(op).algebra, false,
-                                      init ? init.str() : "he"});
-      addArgument(op, op.getName());
+      Attribute init = op.getInitAttr();
+      signature.parameters.push_back(
+          {op.getName().str(), Element::of(op).algebra, false,
+           init ? init : builder.getStringAttr("he")});
+      if (signature.isStateful)
+        addState(op);
+      else
+        addArgument(op, op.getName());
     } else if (typeOf(first) == typeOf(op)) {
       planes[op] = planes.lookup(first);
     } else {
@@ -154,15 +179,14 @@ private:
     auto operands = llvm::map_to_vector<3>(
         op->getOperands(), [&](Value value) { return planes.lookup(value); });
     Planes result;
-    if (auto conv = dyn_cast<ConvOp>(op))
-      result = convertConvolution(builder, conv, operands);
-    for (auto *converter : {convertArithmetic, convertShape, convertReduction})
+    for (auto *converter : {convertArithmetic, convertShape, convertReduction,
+                            convertPool, convertGenerator, convertConvolution})
       if (result.empty())
         result = converter(builder, op, operands);
     if (result.empty())
       return op->emitOpError("has no linalg form");
     planes[op->getResult(0)] = result;
-    nameOps(last, layerName(op));
+    nameOps(last, layerName(op, layers));
     return success();
   }
 
@@ -179,23 +203,52 @@ private:
         [](ArrayRef<Scalar> v) { return Scalars{v[2].select(v[0], v[1])}; })[0];
   }
 
-  void addResults() {
-    Operation *terminator = graph.front().getTerminator();
-    builder.setLoc(terminator->getLoc());
+  /// One generic copies all the tensors that are updated together, right after
+  /// the last of them, so that one kernel can compute them while their operands
+  /// are in the cache.
+  LogicalResult addUpdate(ArrayRef<GraphResult> together,
+                          SmallVectorImpl<Value> &results) {
+    Planes all;
+    for (const GraphResult &update : together) {
+      all.append(planes[update.value]);
+      signature.updates.push_back(
+          {update.name, Element::of(update.value).algebra});
+    }
+    if (!llvm::all_equal(ValueRange(all).getTypes()))
+      return emitError(graph.getLoc(),
+                       "results with one hc.update need the same type");
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointAfter(llvm::max_element(all, [](Value a, Value b) {
+                                     return a.getDefiningOp()->isBeforeInBlock(
+                                         b.getDefiningOp());
+                                   })->getDefiningOp());
+    results.append(builder.map(all));
+    results.back().getDefiningOp()->setAttr(
+        layerAttr, builder.getStringAttr("update " + together.back().name));
+    return success();
+  }
+
+  LogicalResult addResults(ArrayRef<GraphResult> outputs) {
+    builder.setLoc(graph.front().getTerminator()->getLoc());
     SmallVector<Value> results;
-    for (auto [output, value] :
-         llvm::zip(signature.outputs, terminator->getOperands())) {
+    for (const GraphResult &output : outputs) {
       Operation *last = lastOp();
-      results.push_back(interleave(value));
+      results.push_back(interleave(output.value));
       nameOps(last, output.name);
     }
+    for (const auto &[number, together] : updates)
+      if (failed(addUpdate(together, results)))
+        return failure();
     func::ReturnOp::create(builder, results);
+    return success();
   }
 
   func::FuncOp graph;
   LinalgBuilder builder;
   DenseMap<Value, Planes> planes;
   llvm::StringMap<ParamOp> parametersByName;
+  std::map<int64_t, SmallVector<GraphResult, 3>> updates;
+  DenseMap<Location, StringRef> layers;
   Signature signature;
 };
 

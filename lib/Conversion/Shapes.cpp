@@ -8,22 +8,37 @@
 namespace hc {
 namespace {
 
-/// Goes through one flat axis.
-Value reshape(LinalgBuilder &builder, Value plane, ArrayRef<int64_t> shape) {
-  auto regroup = [&](Value from, ArrayRef<int64_t> to) -> Value {
-    size_t rank = shapeOf(from).size();
-    if (rank == to.size())
-      return from;
-    SmallVector<ReassociationIndices> groups;
-    if (rank && !to.empty())
-      groups.push_back(llvm::to_vector<2>(
-          llvm::seq<int64_t>(int64_t(std::max(rank, to.size())))));
-    Type type = typeOf(from).clone(to);
-    if (rank < to.size())
-      return tensor::ExpandShapeOp::create(builder, type, from, groups);
-    return tensor::CollapseShapeOp::create(builder, type, from, groups);
-  };
-  return regroup(regroup(plane, typeOf(plane).getNumElements()), shape);
+/// Each run of axes that holds the same elements on both sides is flattened and
+/// cut up apart from the others, which keeps the indices simple.
+Planes reshape(LinalgBuilder &builder, ReshapeOp op, const Planes &input) {
+  ArrayRef<int64_t> from = shapeOf(op.getInput()), to = shapeOf(op);
+  AffineExpr zero = builder.getAffineConstantExpr(0);
+  Subscripts index(from.size(), zero);
+  for (size_t i = 0, j = 0; i < from.size(); ++i) {
+    size_t first = i;
+    AffineExpr position = zero;
+    int64_t taken = from[i];
+    for (int64_t given = 1; given != taken;) {
+      if (given > taken) {
+        taken *= from[++i];
+      } else if (int64_t size = to[j++]; size > 1) {
+        position = position * size + builder.getAffineDimExpr(j - 1);
+        given *= size;
+      }
+    }
+    for (size_t axis = first; axis <= i; ++axis) {
+      AffineExpr quotient = position.floorDiv(taken /= from[axis]);
+      index[axis] = axis == first ? quotient : quotient % from[axis];
+    }
+  }
+  return builder.map(to, builder.read(input, index));
+}
+
+Planes flip(LinalgBuilder &builder, FlipOp op, const Planes &input) {
+  Subscripts index = builder.dims(shapeOf(op).size());
+  for (int64_t axis : Options(op).axes())
+    index[axis] = shapeOf(op)[axis] - 1 - index[axis];
+  return builder.map(shapeOf(op), builder.read(input, index));
 }
 
 Planes transpose(LinalgBuilder &builder, TransposeOp op, const Planes &input) {
@@ -78,19 +93,6 @@ Planes pad(LinalgBuilder &builder, PadOp op, const Planes &input) {
                      options.integers("after", rank, 0, 0));
 }
 
-Value constant(LinalgBuilder &builder, ConstantOp op) {
-  RankedTensorType type = typeOf(op);
-  if (auto data = dyn_cast<DenseElementsAttr>(op.getValueAttr()))
-    return arith::ConstantOp::create(builder, data);
-  // A double would round the largest integers.
-  auto integer = dyn_cast<IntegerAttr>(op.getValueAttr());
-  if (integer && integer.getType() == type.getElementType())
-    return arith::ConstantOp::create(
-        builder, DenseElementsAttr::get(type, integer.getValue()));
-  return builder.floats({}, type.getElementType(),
-                        Options(op).number("value", 0));
-}
-
 } // namespace
 
 // A copy follows each op of the tensor dialect. It costs nothing once fused,
@@ -98,12 +100,8 @@ Value constant(LinalgBuilder &builder, ConstantOp op) {
 Planes convertShape(LinalgBuilder &builder, Operation *op,
                     ArrayRef<Planes> operands) {
   return llvm::TypeSwitch<Operation *, Planes>(op)
-      .Case([&](ConstantOp op) { return Planes{constant(builder, op)}; })
-      .Case([&](ReshapeOp op) {
-        return builder.map(llvm::map_to_vector(operands[0], [&](Value plane) {
-          return reshape(builder, plane, shapeOf(op));
-        }));
-      })
+      .Case([&](ReshapeOp op) { return reshape(builder, op, operands[0]); })
+      .Case([&](FlipOp op) { return flip(builder, op, operands[0]); })
       .Case([&](TransposeOp op) { return transpose(builder, op, operands[0]); })
       .Case([&](SliceOp op) {
         return builder.map(slice(builder, op, operands[0]));

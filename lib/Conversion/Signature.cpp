@@ -14,8 +14,8 @@ ArrayAttr write(Builder &builder, ArrayRef<Signature::Tensor> tensors) {
                       builder.getStringAttr(StringRef(nameOf(tensor.algebra))));
         if (tensor.batched)
           fields.append("batched", builder.getUnitAttr());
-        if (!tensor.init.empty())
-          fields.append("init", builder.getStringAttr(tensor.init));
+        if (tensor.init)
+          fields.append("init", tensor.init);
         return fields.getDictionary(builder.getContext());
       }));
 }
@@ -25,24 +25,32 @@ StringRef text(DictionaryAttr fields, StringRef key) {
   return value ? value.getValue() : "";
 }
 
-/// Takes a type from the front of `types` for each tensor in `list`.
+/// Takes a type from the front of `types` for each tensor in `list`, or for
+/// each component if they are `planar`.
 bool read(ArrayAttr list, ArrayRef<Type> &types,
-          std::vector<Signature::Tensor> &tensors) {
-  if (!list || list.size() > types.size())
+          std::vector<Signature::Tensor> &tensors, bool planar = false) {
+  if (!list)
     return false;
   for (Attribute item : list) {
     auto fields = dyn_cast<DictionaryAttr>(item);
-    auto type = dyn_cast<RankedTensorType>(types.consume_front());
-    if (!fields || !type || !isGraphType(type) ||
-        !isScalarType(type.getElementType()))
+    std::optional<Algebra> algebra =
+        fields ? parseAlgebra(text(fields, "algebra")) : std::nullopt;
+    size_t count = algebra && planar ? partsOf(*algebra) : 1;
+    if (!algebra || types.size() < count ||
+        !llvm::all_equal(types.take_front(count)))
       return false;
-    std::optional<Algebra> algebra = parseAlgebra(text(fields, "algebra"));
+    auto type = dyn_cast<RankedTensorType>(types[0]);
+    types = types.drop_front(count);
+    if (!type || !isGraphType(type) || !isScalarType(type.getElementType()))
+      return false;
+    if (count == 2)
+      type = RankedTensorType::Builder(type).insertDim(2, type.getRank());
     bool batched = fields.contains("batched");
-    if (!algebra || type.getRank() < batched + partsOf(*algebra) - 1 ||
+    if (type.getRank() < batched + partsOf(*algebra) - 1 ||
         (partsOf(*algebra) == 2 && type.getShape().back() != 2))
       return false;
     tensors.push_back({text(fields, "name").str(), *algebra, batched,
-                       text(fields, "init").str(), type});
+                       fields.get("init"), type});
   }
   return true;
 }
@@ -56,13 +64,14 @@ int64_t Signature::batch() const {
 
 void Signature::attachTo(func::FuncOp function) const {
   Builder builder(function);
-  function->setAttr(signatureAttr,
-                    builder.getDictionaryAttr(
-                        {{"inputs", write(builder, inputs)},
-                         {"parameters", write(builder, parameters)},
-                         {"outputs", write(builder, outputs)},
-                         {"unsplittable", builder.getStringAttr(unsplittable)},
-                         {"slices", builder.getI64IntegerAttr(slices)}}));
+  NamedAttrList fields({{"inputs", write(builder, inputs)},
+                        {"parameters", write(builder, parameters)},
+                        {"outputs", write(builder, outputs)},
+                        {"unsplittable", builder.getStringAttr(unsplittable)},
+                        {"slices", builder.getI64IntegerAttr(slices)}});
+  if (isStateful)
+    fields.append("updates", write(builder, updates));
+  function->setAttr(signatureAttr, fields.getDictionary(function.getContext()));
 }
 
 bool Signature::isOn(func::FuncOp function) {
@@ -75,12 +84,15 @@ FailureOr<Signature> Signature::of(func::FuncOp function) {
                  results = function.getResultTypes();
   Signature signature;
   IntegerAttr slices = fields ? fields.getAs<IntegerAttr>("slices") : nullptr;
+  signature.isStateful = fields && fields.contains("updates");
   if (!slices || !slices.getValue().isStrictlyPositive() ||
       !function.getBody().hasOneBlock() ||
       !read(fields.getAs<ArrayAttr>("inputs"), arguments, signature.inputs) ||
       !read(fields.getAs<ArrayAttr>("parameters"), arguments,
-            signature.parameters) ||
+            signature.parameters, signature.isStateful) ||
       !read(fields.getAs<ArrayAttr>("outputs"), results, signature.outputs) ||
+      (signature.isStateful && !read(fields.getAs<ArrayAttr>("updates"),
+                                     results, signature.updates, true)) ||
       !arguments.empty() || !results.empty())
     return emitError(
         function.getLoc(),

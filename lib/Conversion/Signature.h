@@ -16,12 +16,16 @@ struct Signature {
     Algebra algebra;
     bool batched;
     /// For a parameter, as in `hc.param`.
-    std::string init;
+    Attribute init;
     /// With the trailing axis of 2, if it has one.
     RankedTensorType type;
   };
 
   std::vector<Tensor> inputs, parameters, outputs;
+  /// The parameters are state, which functions share. Each component of one is
+  /// an argument of its own, and after the outputs come those of `updates`.
+  bool isStateful = false;
+  std::vector<Tensor> updates;
   /// Why samples cannot be fed through one batch after another, if they cannot.
   std::string unsplittable;
   /// One call runs the function on so many equal parts of the batch.

@@ -14,6 +14,10 @@
 //
 // A row is one tile of one sample. There is a point axis for each transformed
 // spatial axis, and a piece axis for each whose filter has several pieces.
+//
+// In `hc.conv_filter` the roles change places: a row is one piece of one input,
+// the products are summed over samples and tiles, and the convolution's output
+// stands for the weights.
 
 #ifndef HC_CONVERSION_STAGES_H
 #define HC_CONVERSION_STAGES_H

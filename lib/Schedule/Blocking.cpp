@@ -22,7 +22,7 @@ int64_t countEntries(const Matrix &matrix) {
 /// whole leading axes of the depth and then a divisor of the next, so that each
 /// is the same nest of loops.
 int64_t countChunks(const ContractionShape &shape, int64_t most) {
-  constexpr int64_t leastDepth = 32;
+  int64_t leastDepth = shape.live ? 16 : 32;
   int64_t chunks = 1;
   for (int64_t size : shape.depths) {
     int64_t depth = shape.depth() / chunks;
@@ -115,9 +115,14 @@ TransformShape TransformShape::of(const Scheme &scheme) {
   };
   while (slots > 1 && repeats(slots - 1))
     --slots;
-  return {scheme.data.columns(),     weight.rows(),
-          scheme.output.rows(),      slots,
-          countEntries(scheme.data), countEntries(scheme.output)};
+  return {scheme.data.columns(),
+          weight.columns(),
+          weight.rows(),
+          scheme.output.rows(),
+          slots,
+          countEntries(scheme.data),
+          countEntries(weight.top(slots)),
+          countEntries(scheme.output)};
 }
 
 int64_t ContractionShape::depth() const {
@@ -142,7 +147,8 @@ Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine,
   CostModel model(shape, machine, warm);
   Blocking best{.cycles = INFINITY};
   // Chunks also bound the rounding error of a long sum.
-  for (int64_t previous = 0, depth = 512; depth >= 64; depth /= 2) {
+  for (int64_t previous = 0, depth = 512; depth >= (shape.live ? 16 : 64);
+       depth /= 2) {
     int64_t chunks = countChunks(shape, depth);
     if (std::exchange(previous, chunks) == chunks)
       continue;
@@ -162,9 +168,12 @@ Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine,
             b.byColumns = byColumns;
             b.blockTiles = tiles;
             b.blockPanels = panels;
-            b.cycles = model.layerCycles(b, products);
-            if (b.cycles < best.cycles)
-              best = b;
+            for (int own = 0; own <= shape.live; ++own) {
+              b.ownWeights = own;
+              b.cycles = model.layerCycles(b, products);
+              if (b.cycles < best.cycles)
+                best = b;
+            }
           }
     }
   }
@@ -172,8 +181,10 @@ Blocking chooseBlocking(const ContractionShape &shape, const Machine &machine,
   // With few rows the loads alone keep L3 busy, and prefetches get in their
   // way.
   bool streams = best.blockTiles * best.tileRows <= 4 && warm;
-  best.prefetch = best.weightBytes > machine.l2Bytes / 8 && !streams;
-  best.groupsInside = !best.byColumns && best.rowTiles >= 4 * machine.threads &&
+  best.prefetch =
+      best.weightBytes > machine.l2Bytes / 8 && !streams && !best.ownWeights;
+  best.groupsInside = !best.byColumns && !shape.live &&
+                      best.rowTiles >= 4 * machine.threads &&
                       machine.keeps(double(best.weightBytes));
   return best;
 }

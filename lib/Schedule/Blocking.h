@@ -11,11 +11,11 @@ namespace hc {
 
 /// The sizes of one transformed axis.
 struct TransformShape {
-  int64_t inputs, points, outputs;
+  int64_t inputs, taps, points, outputs;
   /// Points from `slots - 1` on have the same weights, which are stored once.
   int64_t slots;
-  /// Non-zero entries of the two matrices, per component.
-  int64_t dataEntries, outputEntries;
+  /// Non-zero entries of the matrices, per component.
+  int64_t dataEntries, weightEntries, outputEntries;
 
   static TransformShape of(const Scheme &scheme);
 };
@@ -23,7 +23,7 @@ struct TransformShape {
 /// For each group and point, a (rows x depth) by (depth x columns) product.
 struct ContractionShape {
   int64_t groups, rows, columns;
-  /// The depth is the pieces of each axis, and then the input channels.
+  /// The axes of the depth.
   std::vector<int64_t> depths;
   std::vector<TransformShape> transforms;
   int64_t products, accumulators;
@@ -31,6 +31,10 @@ struct ContractionShape {
   int64_t elementBytes;
   /// The products read their data where it lies, with no staging.
   bool inPlace;
+  /// The data's channels are the rows, and so staging takes vectors of those.
+  bool alongRows = false;
+  /// The weights change from call to call, and so are packed in each.
+  bool live = false;
 
   int64_t depth() const;
   int64_t points() const;
@@ -51,6 +55,8 @@ struct Blocking {
   /// Threads divide the columns, and so the weights, and share data that an
   /// earlier launch staged. Otherwise they divide the rows.
   bool byColumns;
+  /// Each block packs the weights that it needs, which then stay in the cache.
+  bool ownWeights;
   /// The products fetch the next panel of weights while they work on one.
   bool prefetch;
   /// A block of rows goes through all groups, whose channels are neighbours in

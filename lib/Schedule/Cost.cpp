@@ -31,6 +31,8 @@ constexpr double dataWriteCycles = 0.05, dataReadCycles = 0.02;
 constexpr double resultCycles = 0.09;
 /// For each byte that is staged for other cores.
 constexpr double sharingCycles = 0.32;
+/// For each byte of weights that an earlier launch of the same call packs.
+constexpr double packingCycles = 0.1;
 /// What falls out of L3 too costs so many times more.
 constexpr double memoryPenalty = 5.8;
 constexpr double launchCycles = 8000;
@@ -49,31 +51,29 @@ double beyondL3(double bytes, const Machine &machine) {
   return 1 + memoryPenalty * missed(bytes, 0.3 * double(machine.l3Bytes));
 }
 
-/// Takes one vector of channels of one tile through the transforms.
-double chainCycles(const ContractionShape &shape, bool isData) {
-  auto planes = double(isData ? std::min<int64_t>(shape.dataPlanes, 2)
-                              : shape.resultPlanes);
+/// Takes one vector through the transforms, whose matrices have `from` columns,
+/// `to` rows and so many `entries`. Each vector that results costs `store`.
+double chainCycles(const ContractionShape &shape, int64_t planes, double store,
+                   int64_t TransformShape::*from, int64_t TransformShape::*to,
+                   int64_t TransformShape::*entries) {
   double size = 1, cycles = 0;
   for (const TransformShape &t : shape.transforms)
-    size *= double(isData ? t.inputs : t.points);
+    size *= double(t.*from);
   for (const TransformShape &t : shape.transforms) {
-    size /= double(isData ? t.inputs : t.points);
-    cycles +=
-        size * (planes * double(isData ? t.dataEntries : t.outputEntries) *
-                    entryCycles +
-                lineCycles);
-    size *= double(isData ? t.points : t.outputs);
+    size /= double(t.*from);
+    cycles += size * (double(planes * t.*entries) * entryCycles + lineCycles);
+    size *= double(t.*to);
   }
-  return cycles + size * (isData ? double(shape.dataPlanes) * stageCycles
-                                 : planes * finishCycles);
+  return cycles + size * store;
 }
 
 } // namespace
 
 CostModel::CostModel(const ContractionShape &shape, const Machine &machine,
                      bool warm)
-    : shape(shape), machine(machine), warm(warm), depth(double(shape.depth())),
-      points(double(shape.points())), slots(double(shape.slots())) {
+    : shape(shape), machine(machine), warm(warm || shape.live),
+      depth(double(shape.depth())), points(double(shape.points())),
+      slots(double(shape.slots())) {
   int64_t lanes = machine.vectorBytes / shape.elementBytes,
           channels = shape.depths.back();
   double rows = double(shape.groups) * double(shape.rows);
@@ -82,13 +82,26 @@ CostModel::CostModel(const ContractionShape &shape, const Machine &machine,
     return count < lanes ? 0.5 + 0.6 * std::popcount(uint64_t(count))
                          : double(ceilDiv(count, lanes));
   };
-  staging =
-      shape.inPlace
-          ? 0
-          : rows * depth / double(channels) *
-                (rowCycles + vectors(channels) * chainCycles(shape, true));
-  finishing =
-      rows * (rowCycles + vectors(shape.columns) * chainCycles(shape, false));
+  using T = TransformShape;
+  double stage = chainCycles(shape, std::min<int64_t>(shape.dataPlanes, 2),
+                             double(shape.dataPlanes) * stageCycles, &T::inputs,
+                             &T::points, &T::dataEntries);
+  int64_t along = shape.alongRows ? shape.rows : channels;
+  staging = shape.inPlace ? 0
+                          : rows * depth / double(along) *
+                                (rowCycles + vectors(along) * stage);
+  double finish = chainCycles(shape, shape.resultPlanes,
+                              double(shape.resultPlanes) * finishCycles,
+                              &T::points, &T::outputs, &T::outputEntries);
+  finishing = rows * (rowCycles + vectors(shape.columns) * finish);
+  double pack = chainCycles(shape, shape.weightPlanes,
+                            double(shape.weightPlanes) * stageCycles, &T::taps,
+                            &T::slots, &T::weightEntries);
+  double declared = double(shape.weightPlanes * machine.vectorBytes);
+  for (const T &t : shape.transforms)
+    declared *= double(t.taps);
+  packing = double(shape.groups) * depth * vectors(shape.columns) *
+            (pack + declared / l3Rate);
   double bytes = rows * points * double(shape.elementBytes);
   dataBytes = bytes * double(shape.dataPlanes) *
               (shape.inPlace ? double(channels) : depth);
@@ -131,15 +144,19 @@ double CostModel::productCycles(const Blocking &b) const {
          tile;
 }
 
-/// `compute`, with the waits for the weights, which a thread goes through once
-/// for each block of rows.
-double CostModel::streamWeights(const Blocking &b, double share,
+/// How often the thread that has most to do goes through the weights, which is
+/// once for each block of rows.
+double CostModel::countPasses(const Blocking &b, double share) const {
+  int64_t ownTiles = ceilDiv(shape.groups * b.rowTiles, machine.threads);
+  if (b.byColumns)
+    return share * double(ceilDiv(b.rowTiles, b.blockTiles));
+  return double(ceilDiv(ownTiles, b.blockTiles)) / double(shape.groups);
+}
+
+/// `compute`, with the waits for the weights.
+double CostModel::streamWeights(const Blocking &b, double passes,
                                 double compute) const {
   auto weights = double(b.weightBytes), groups = double(shape.groups);
-  int64_t ownTiles = ceilDiv(shape.groups * b.rowTiles, machine.threads);
-  double passes = b.byColumns
-                      ? share * double(ceilDiv(b.rowTiles, b.blockTiles))
-                      : double(ceilDiv(ownTiles, b.blockTiles)) / groups;
   double firstPasses = std::min(passes, 1.0);
 
   // These are cycles for each byte.
@@ -159,8 +176,7 @@ double CostModel::streamWeights(const Blocking &b, double share,
     double waiting = weights * (cyclesPerByte + repeated);
     return overlap(compute / passes, waiting) + unhiddenShare * waiting;
   };
-  return firstPasses * pass(first) + (passes - firstPasses) * pass(later) +
-         passes * groups * points * double(b.chunks * b.panels) * panelCycles;
+  return firstPasses * pass(first) + (passes - firstPasses) * pass(later);
 }
 
 double CostModel::layerCycles(const Blocking &b, double productCycles) const {
@@ -169,7 +185,17 @@ double CostModel::layerCycles(const Blocking &b, double productCycles) const {
       (b.byColumns ? ceilDiv(b.rowTiles, b.blockTiles) * b.panels : b.rowTiles);
   int64_t ownUnits = ceilDiv(units, machine.threads);
   double share = double(ownUnits) / double(units);
-  double cycles = streamWeights(b, share, share * productCycles);
+  double passes = countPasses(b, share), weights = double(b.weightBytes);
+  double cycles = passes * double(shape.groups) * points *
+                  double(b.chunks * b.panels) * panelCycles;
+  if (b.ownWeights)
+    cycles += share * productCycles + passes * packing;
+  else
+    cycles += streamWeights(b, passes, share * productCycles);
+  if (shape.live && !b.ownWeights)
+    cycles += launchCycles +
+              (packing + weights * packingCycles * beyondL3(weights, machine)) /
+                  double(machine.threads);
 
   // Whatever part of a block does not fit L2, beside the weights that stream
   // through it, travels to L3 and back.
@@ -178,9 +204,10 @@ double CostModel::layerCycles(const Blocking &b, double productCycles) const {
       double(b.rowTiles * shape.groups);
   auto columnBlocks = double(ceilDiv(b.panels, b.blockPanels)),
        chunks = double(b.chunks), l2 = double(machine.l2Bytes);
-  double block =
-      rowShare * (dataBytes / chunks + resultBytes / columnBlocks) +
-      0.8 * std::min(l2, double(b.weightBytes) / double(shape.groups));
+  double groupWeights = weights / double(shape.groups);
+  double block = rowShare * (dataBytes / chunks + resultBytes / columnBlocks) +
+                 (b.ownWeights ? groupWeights / chunks / columnBlocks
+                               : 0.8 * std::min(l2, groupWeights));
   double toL3 =
       missed(block, 0.8 * l2) *
       beyondL3(block * std::min(double(machine.threads), memoryCores), machine);
@@ -191,11 +218,19 @@ double CostModel::layerCycles(const Blocking &b, double productCycles) const {
   cycles += share * (dataBytes * dataCycles +
                      resultBytes * toL3 * resultCycles * (chunks + 1) / 2);
 
+  if (b.ownWeights)
+    cycles += passes * weights * toL3 * (dataWriteCycles + dataReadCycles);
+
   // Each block of columns repeats the rows' address arithmetic.
   cycles +=
       share * finishing * (1 + 0.5 * (columnBlocks - 1) / double(b.vectors));
+  // A block of rows may share a vector with each of its neighbours.
+  int64_t rows = b.blockTiles * b.tileRows,
+          lanes = machine.vectorBytes / shape.elementBytes;
+  bool overlaps = shape.alongRows && rows < shape.rows && rows % lanes;
   if (!b.byColumns || shape.inPlace)
-    return cycles + share * staging;
+    return cycles + share * staging *
+                        (1 + (overlaps ? double(lanes) / double(rows) : 0));
   int64_t stagers =
       std::min(machine.threads,
                shape.rows * shape.groups * ceilDiv(shape.depths.back(), 64));

@@ -21,7 +21,8 @@ public:
 
 private:
   double stepCycles(const Blocking &blocking) const;
-  double streamWeights(const Blocking &blocking, double share,
+  double countPasses(const Blocking &blocking, double share) const;
+  double streamWeights(const Blocking &blocking, double passes,
                        double compute) const;
 
   const ContractionShape &shape;
@@ -30,7 +31,7 @@ private:
   double depth, points, slots;
   /// For the whole layer: the work before and after the products, and the bytes
   /// that pass between them.
-  double staging, finishing, dataBytes, resultBytes;
+  double staging, packing, finishing, dataBytes, resultBytes;
 };
 
 } // namespace hc

@@ -2,6 +2,7 @@
 #include "lib/Algebra/Winograd.h"
 
 #include <map>
+#include <numeric>
 #include <utility>
 
 namespace hc {
@@ -15,6 +16,10 @@ constexpr double sumError = 3e-8;
 /// A plan must save this much for each further byte of packed weights, which
 /// costs memory and time to load.
 constexpr double cyclesPerByte = 0.005;
+
+int64_t productOf(const std::vector<int64_t> &list) {
+  return std::reduce(list.begin(), list.end(), int64_t(1), std::multiplies());
+}
 
 bool isCyclic(const Layer &layer, const AxisTiling &tiling) {
   const Axis &axis = tiling.axis;
@@ -65,7 +70,10 @@ std::vector<Option> optionsFor(const Layer &layer, size_t i,
   int64_t mostPoints = maxPoints(layer.isComplex());
   int64_t mostOutputs =
       std::min(ceilDiv(axis.outputs(), axis.dilation), mostPoints);
-  for (int64_t piece : pieces.empty() ? piecesToTry(axis, mostPoints) : pieces)
+  if (pieces.empty())
+    pieces = layer.filterOpen ? std::vector{axis.taps}
+                              : piecesToTry(axis, mostPoints);
+  for (int64_t piece : pieces)
     for (int64_t tile = 2; tile <= mostOutputs; ++tile) {
       AxisTiling tiling(axis, tile, piece);
       if (tiling.pointsPerPhase() > tile &&
@@ -81,7 +89,8 @@ public:
   Search(const Layer &layer, const Constraints &constraints,
          const Machine &machine, bool warm)
       : layer(layer), machine(machine), warm(warm),
-        forced(!constraints.tiles.empty()), pool(constraints.pool) {
+        forced(!constraints.tiles.empty()), pool(constraints.pool),
+        split(constraints.split) {
     for (size_t i = 0; i < layer.axes.size(); ++i)
       options.push_back(optionsFor(layer, i, constraints));
   }
@@ -124,38 +133,73 @@ private:
 
     Plan plan{product, {}};
     Scheme scheme = layer.product(product);
-    ContractionShape shape{.groups = layer.groups,
-                           .columns = layer.outputs,
+    ContractionShape shape{.columns = layer.outputs,
                            .products = int64_t(scheme.products.size()),
                            .accumulators = scheme.accumulators(),
                            .dataPlanes = scheme.data.rows(),
                            .weightPlanes = scheme.weight.columns(),
                            .resultPlanes = scheme.output.rows(),
-                           .elementBytes = layer.elementBytes};
+                           .elementBytes = layer.elementBytes,
+                           .live = layer.live};
     double error = sumError * (product == ProductKind::Karatsuba ? 1.5 : 1);
     for (size_t i = 0; i < choice.size(); ++i) {
       const Option &option = options[i][choice[i]];
       plan.tilings.push_back(option.tiling);
       if (!option.tiling.isDirect())
         shape.transforms.push_back(option.shape);
-      if (option.tiling.pieces() > 1)
-        shape.depths.push_back(option.tiling.pieces());
       error *= option.errorGrowth;
     }
-    shape.depths.push_back(layer.inputs);
     shape.rows = layer.rows(plan);
     shape.inPlace = layer.readsInPlace(plan);
+    shape.alongRows = layer.filterOpen && shape.rows == layer.inputs;
+    // Rows of several pieces would have to be gathered element by element.
+    if (layer.filterOpen && !shape.alongRows && !shape.inPlace && !forced)
+      return INFINITY;
+    for (int64_t parts : splitsToTry(plan)) {
+      plan.split = parts;
+      shape.groups = layer.groups * parts;
+      shape.depths = layer.depths(plan);
+      std::erase(shape.depths, 0);
+      entry->second = std::min(entry->second, consider(plan, shape, error));
+    }
+    return entry->second;
+  }
 
+  double consider(const Plan &plan, const ContractionShape &shape,
+                  double error) {
     Blocking blocking = chooseBlocking(shape, machine, warm);
     // The transforms' own rounding counts like some further terms.
-    error *= std::sqrt(double(shape.depth()) / double(blocking.chunks) + 24);
+    error *= std::sqrt(double(shape.depth()) / double(blocking.chunks) +
+                       double(blocking.chunks) + 24);
     if (error > maxError && !forced && !plan.isDirect())
       return INFINITY;
-    entry->second = blocking.cycles + copyCycles(shape) +
-                    poolCycles(plan, shape) +
-                    cyclesPerByte * double(blocking.weightBytes);
-    candidates.push_back({plan, entry->second, blocking.weightBytes});
-    return entry->second;
+    int64_t kept = layer.live ? 0 : blocking.weightBytes;
+    double cycles = blocking.cycles + copyCycles(shape) +
+                    poolCycles(plan, shape) + joinCycles(plan, shape) +
+                    cyclesPerByte * double(kept);
+    candidates.push_back({plan, cycles, kept});
+    return cycles;
+  }
+
+  /// No split, and the least that gives each thread an equal share.
+  std::vector<int64_t> splitsToTry(const Plan &plan) const {
+    if (split || !layer.filterOpen)
+      return {layer.fitSplit(plan, split.value_or(1))};
+    for (int64_t parts = machine.threads; parts > 1; --parts)
+      if (layer.fitSplit(plan, parts) == parts)
+        return {1, parts};
+    return {1};
+  }
+
+  /// Adding the parts of a split.
+  double joinCycles(const Plan &plan, const ContractionShape &shape) const {
+    auto taps = double(layer.inputs);
+    for (const Axis &axis : layer.axes)
+      taps *= double(axis.taps);
+    return plan.split == 1
+               ? 0
+               : 2 * passCycles(taps * double(plan.split) / double(layer.batch),
+                                layer.outputs, shape.resultPlanes);
   }
 
   /// Writing a tensor in one launch and reading it in the next.
@@ -195,6 +239,7 @@ private:
   const Machine &machine;
   bool warm, forced;
   const std::vector<int64_t> &pool;
+  std::optional<int64_t> split;
   std::vector<std::vector<Option>> options;
   std::map<std::pair<ProductKind, Choice>, double> costs;
 };
@@ -202,18 +247,54 @@ private:
 } // namespace
 
 Scheme Layer::schemeOf(const AxisTiling &tiling) const {
-  if (isCyclic(*this, tiling))
-    return cyclic(int(tiling.tile), int(tiling.piece), int(tiling.axis.before),
-                  int(tiling.axis.size));
-  return winograd(int(tiling.tile), int(tiling.piece),
-                  int(tiling.pieceStride()), isComplex());
+  Scheme scheme = isCyclic(*this, tiling)
+                      ? cyclic(int(tiling.tile), int(tiling.piece),
+                               int(tiling.axis.before), int(tiling.axis.size))
+                      : winograd(int(tiling.tile), int(tiling.piece),
+                                 int(tiling.pieceStride()), isComplex());
+  return filterOpen ? scheme.weightOpen() : scheme;
+}
+
+std::vector<int64_t> Layer::places(const Plan &plan) const {
+  std::vector<int64_t> counts = {batch};
+  for (const AxisTiling &tiling : plan.tilings)
+    counts.push_back(tiling.tiles());
+  return counts;
+}
+
+std::vector<int64_t> Layer::terms(const Plan &plan) const {
+  std::vector<int64_t> counts;
+  for (const AxisTiling &tiling : plan.tilings)
+    counts.push_back(tiling.pieces());
+  counts.push_back(inputs);
+  return counts;
 }
 
 int64_t Layer::rows(const Plan &plan) const {
-  int64_t count = batch;
-  for (const AxisTiling &tiling : plan.tilings)
-    count *= tiling.tiles();
-  return count;
+  return productOf(filterOpen ? terms(plan) : places(plan));
+}
+
+std::vector<int64_t> Layer::splitCounts(const Plan &plan) const {
+  std::vector<int64_t> counts = filterOpen ? places(plan) : terms(plan);
+  for (int64_t rest = plan.split; int64_t &count : counts)
+    rest /= count = std::gcd(count, rest);
+  return counts;
+}
+
+int64_t Layer::fitSplit(Plan plan, int64_t split) const {
+  plan.split = split;
+  return productOf(splitCounts(plan));
+}
+
+std::vector<int64_t> Layer::depths(const Plan &plan) const {
+  std::vector<int64_t> sizes = filterOpen ? places(plan) : terms(plan);
+  std::ranges::transform(sizes, splitCounts(plan), sizes.begin(),
+                         std::divides());
+  size_t kept = filterOpen ? 0 : sizes.size() - 1;
+  for (size_t i = 0; i < sizes.size(); ++i)
+    if (sizes[i] == 1 && i != kept)
+      sizes[i] = 0;
+  return sizes;
 }
 
 bool Layer::readsInPlace(const Plan &plan) const {
@@ -223,7 +304,8 @@ bool Layer::readsInPlace(const Plan &plan) const {
     reuse *= double(axis.taps * axis.outputs()) / double(axis.padded());
     asItIs &= axis.padded() == axis.size;
   }
-  return plan.isDirect() && (asItIs || reuse > 1);
+  bool gathers = filterOpen && rows(plan) > inputs;
+  return plan.isDirect() && (asItIs || reuse > 1 || gathers);
 }
 
 std::string Layer::describe(const Plan &plan) const {
@@ -231,6 +313,8 @@ std::string Layer::describe(const Plan &plan) const {
   std::string text(!bothPairs ? "real"
                    : diagonal ? "diagonal"
                               : productNames[size_t(plan.product)]);
+  if (filterOpen)
+    text = "filter/" + std::to_string(plan.split) + " " + text;
   if (plan.isDirect())
     return text + ", direct";
   for (const char *separator = ", "; const AxisTiling &tiling : plan.tilings) {

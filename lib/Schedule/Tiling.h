@@ -13,6 +13,8 @@ namespace hc {
 struct Plan {
   ProductKind product;
   std::vector<AxisTiling> tilings;
+  /// The depth is cut into so many parts, which count as further groups.
+  int64_t split = 1;
 
   bool isDirect() const {
     return std::ranges::all_of(tilings, &AxisTiling::isDirect);
@@ -26,6 +28,12 @@ struct Layer {
   Algebra dataAlgebra, weightAlgebra;
   bool diagonal;
   int64_t elementBytes;
+  /// The layer computes the filter from the input and the output, which is then
+  /// its "weight". The tiles are the same, but they and the samples make the
+  /// depth, and the pieces and the inputs make the rows.
+  bool filterOpen = false;
+  /// The weights change from call to call.
+  bool live = false;
 
   auto operator<=>(const Layer &) const = default;
 
@@ -39,7 +47,19 @@ struct Layer {
   }
   Scheme schemeOf(const AxisTiling &tiling) const;
 
+  /// The samples, and the tiles of each axis.
+  std::vector<int64_t> places(const Plan &plan) const;
+  /// The pieces of each axis, and the inputs.
+  std::vector<int64_t> terms(const Plan &plan) const;
+  /// One of those two lists makes the rows, and the other the depth.
   int64_t rows(const Plan &plan) const;
+  /// The size of each axis of the depth within one part of the split. It is 0
+  /// where there is no need of the axis.
+  std::vector<int64_t> depths(const Plan &plan) const;
+  /// The parts into which the plan's split cuts each axis of the depth.
+  std::vector<int64_t> splitCounts(const Plan &plan) const;
+  /// The largest factor of `split` by which the depth divides.
+  int64_t fitSplit(Plan plan, int64_t split) const;
   bool readsInPlace(const Plan &plan) const;
   std::string describe(const Plan &plan) const;
 };
@@ -48,6 +68,7 @@ struct Layer {
 struct Constraints {
   std::optional<ProductKind> product;
   std::vector<int64_t> tiles, pieces;
+  std::optional<int64_t> split;
   /// The windows of a pool after the layer. Tiles that hold whole ones save a
   /// pass.
   std::vector<int64_t> pool;

@@ -4,6 +4,11 @@
 namespace hc {
 namespace {
 
+/// Whether the operands after the first serve all samples.
+bool hasParameters(Operation *op) {
+  return isa<ConvOp, ConvTransposeOp, DenseOp, BatchNormOp>(op);
+}
+
 /// Where axis `axis` of `operand` is in the result of its op. There is no such
 /// place if the op mixes the elements along it or treats them unequally.
 std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
@@ -16,18 +21,22 @@ std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
     return kept ? std::optional(where) : std::nullopt;
   };
 
-  if (isa<ConvOp, DenseOp, BatchNormOp>(op) && operand.getOperandNumber())
+  if (isa<ConvFilterOp>(op) ||
+      (hasParameters(op) && operand.getOperandNumber()))
     return std::nullopt;
   if (isa<DenseOp>(op))
     return keptIf(axis + 1 < int64_t(from.size()), axis);
-  if (isa<ConvOp, BatchNormOp, AvgPoolOp, MaxPoolOp, AdaptiveAvgPoolOp,
-          AdaptiveMaxPoolOp>(op))
+  if (hasParameters(op) ||
+      isa<AvgPoolOp, MaxPoolOp, AdaptiveAvgPoolOp, AdaptiveMaxPoolOp, UnpoolOp>(
+          op))
     return keptIf(axis == 0, axis);
+  if (isa<FlipOp>(op))
+    return keptIf(!llvm::is_contained(options.axes(), axis), axis);
   if (isa<TransposeOp>(op)) {
     Ints axes = options.axes();
     return llvm::find(axes, axis) - axes.begin();
   }
-  if (isa<SumOp, MeanOp>(op)) {
+  if (isa<SumOp, MeanOp, MaxOp>(op)) {
     Ints axes = options.axes();
     int64_t dropped = llvm::count_if(axes, [&](int64_t a) { return a < axis; });
     return keptIf(!llvm::is_contained(axes, axis),
@@ -54,7 +63,7 @@ std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
 /// Whether `operand`, which has no samples, is the same for all of them.
 bool isSharedBySamples(OpOperand &operand, int64_t axis) {
   Operation *op = operand.getOwner();
-  if (isa<ConvOp, DenseOp, BatchNormOp>(op))
+  if (hasParameters(op))
     return true;
   ArrayRef<int64_t> shape = shapeOf(operand.get());
   axis -= int64_t(shapeOf(op->getResult(0)).size() - shape.size());
@@ -71,13 +80,13 @@ std::string describe(Operation *op) {
 } // namespace
 
 BatchUse analyzeBatch(func::FuncOp graph) {
-  auto refuse = [](const Twine &reason) {
-    BatchUse use;
-    use.unsplittable = reason.str();
-    return use;
-  };
   DenseMap<Value, int64_t> axes;
   int64_t batch = 0;
+  SmallVector<bool> batchedResults;
+  auto refuse = [&](const Twine &reason) {
+    return BatchUse{
+        reason.str(), batch, DenseMap<Value, int64_t>(), SmallVector<bool>(graph.getNumResults())};
+  };
   for (BlockArgument input : graph.getArguments())
     if (graph.getArgAttr(input.getArgNumber(), inputBatchAttr)) {
       axes[input] = 0;
@@ -108,8 +117,9 @@ BatchUse analyzeBatch(func::FuncOp graph) {
         (axes[result] != 0 || shapeOf(result)[0] != batch))
       return refuse("the first axis of the output from " +
                     describe(result.getDefiningOp()) + " is not the batch");
+    batchedResults.push_back(axes.contains(result));
   }
-  return {"", batch, std::move(axes)};
+  return {"", batch, std::move(axes), batchedResults};
 }
 
 } // namespace hc

@@ -17,6 +17,8 @@ struct BatchUse {
   /// For each tensor that has samples, the axis whose outermost factor they
   /// are.
   DenseMap<Value, int64_t> axes;
+  /// For each result, whether it has samples.
+  SmallVector<bool> batchedResults;
 };
 
 BatchUse analyzeBatch(func::FuncOp graph);

@@ -1,5 +1,7 @@
 #include "lib/Passes.h"
 #include "lib/Target/CPU/Cpu.h"
+#include "lib/Training/Training.h"
+#include "lib/Transforms/Decompose.h"
 #include "lib/Transforms/Layer.h"
 
 #include <map>
@@ -70,11 +72,27 @@ std::vector<int64_t> findPool(Operation *layer) {
   return sizes;
 }
 
+/// The tensors that can change from call to call.
+DenseSet<Value> findLive(ModuleOp module) {
+  DenseSet<Value> live;
+  for (auto graph : module.getOps<func::FuncOp>()) {
+    live.insert_range(graph.getArguments());
+    for (Operation &op : graph.getOps())
+      if ((isa<ParamOp>(op) && module->hasAttr(trainingAttr)) ||
+          llvm::any_of(op.getOperands(),
+                       [&](Value v) { return live.contains(v); }))
+        live.insert_range(op.getResults());
+  }
+  return live;
+}
+
 void record(Operation *op, const Plan &plan) {
   Builder builder(op);
   if (isHypercomplexLayer(op) && !Element::of(op->getResult(0)).diagonal)
     op->setAttr("product",
                 builder.getStringAttr(productNames[size_t(plan.product)]));
+  if (isa<ConvFilterOp>(op))
+    op->setAttr("split", builder.getI64IntegerAttr(plan.split));
   if (plan.tilings.empty())
     return;
   auto list = [&](int64_t AxisTiling::*member) {
@@ -105,6 +123,8 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
     if (op->hasAttr("piece"))
       llvm::append_range(constraints.pieces,
                          options.integers("piece", count, 1, 1));
+    if (op->hasAttr("split"))
+      constraints.split = options.integer("split", 1, 1);
     return constraints;
   }
 
@@ -124,9 +144,13 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
     FailureOr<Cpu> target = findCpu(module.getLoc(), cpu, threads);
     if (failed(target) || failed(ensureGraph(module)))
       return signalPassFailure();
+    for (auto graph : module.getOps<func::FuncOp>())
+      if (graph.getBody().hasOneBlock())
+        rewriteOps(graph, decomposeLayer);
+    DenseSet<Value> live = findLive(module);
     SmallVector<Operation *> layers;
     module.walk([&](Operation *op) {
-      if (isa<ConvOp, DenseOp>(op))
+      if (isa<ConvOp, ConvFilterOp, DenseOp>(op))
         layers.push_back(op);
     });
     if (strict &&
@@ -138,10 +162,12 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
     std::map<std::pair<Layer, Constraints>, std::vector<Candidate>> searches;
     SmallVector<Decision> decisions;
     for (bool warm : {true, false}) {
-      searches.clear();
+      std::erase_if(searches,
+                    [](auto &entry) { return !entry.first.first.live; });
       decisions.clear();
       for (Operation *op : layers) {
         Layer layer = describeLayer(op);
+        layer.live = live.contains(op->getOperand(1));
         Constraints constraints = constrain(op, layer);
         std::vector<Candidate> &candidates = searches[{layer, constraints}];
         if (candidates.empty())

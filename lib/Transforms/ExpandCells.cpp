@@ -133,7 +133,7 @@ LogicalResult expandCells(ModuleOp module) {
                  model.getInputTypes().getAsValueRange<TypeAttr>())) {
     auto type = cast<RankedTensorType>(declared);
     NamedAttrList marks;
-    marks.append(inputNameAttr, name);
+    marks.append(nameAttr, name);
     if (!type.hasStaticShape()) {
       marks.append(inputBatchAttr, builder.getUnitAttr());
       type = withBatch(type, 1);

@@ -1,4 +1,4 @@
-// A convolution or dense op, in the terms of the cost model.
+// A layer that multiplies, in the terms of the cost model.
 
 #ifndef HC_TRANSFORMS_LAYER_H
 #define HC_TRANSFORMS_LAYER_H
@@ -12,13 +12,16 @@ inline Layer describeLayer(Operation *op) {
   Options options(op);
   Value input = op->getOperand(0), weight = op->getOperand(1);
   Element result = Element::of(op->getResult(0));
+  bool filterOpen = isa<ConvFilterOp>(op);
+  ArrayRef<int64_t> filter = shapeOf(filterOpen ? op->getResult(0) : weight);
   Layer layer{.groups = options.integer("groups", 1, 1),
-              .inputs = shapeOf(weight)[1],
+              .inputs = filter[1],
               .dataAlgebra = Element::of(input).algebra,
               .weightAlgebra = Element::of(weight).algebra,
               .diagonal = result.diagonal,
-              .elementBytes = result.scalar.getIntOrFloatBitWidth() / 8};
-  layer.outputs = shapeOf(weight)[0] / layer.groups;
+              .elementBytes = result.scalar.getIntOrFloatBitWidth() / 8,
+              .filterOpen = filterOpen};
+  layer.outputs = filter[0] / layer.groups;
   if (isa<DenseOp>(op)) {
     layer.batch = typeOf(input).getNumElements() / layer.inputs;
   } else {
@@ -36,6 +39,7 @@ inline Plan recordedPlan(Operation *op, const Layer &layer) {
   Ints pieces = options.integers("piece", layer.axes.size(), maxElements, 1);
   for (auto [axis, tile, piece] : llvm::zip(layer.axes, tiles, pieces))
     plan.tilings.emplace_back(axis, tile, piece);
+  plan.split = layer.fitSplit(plan, options.integer("split", 1, 1));
   return plan;
 }
 

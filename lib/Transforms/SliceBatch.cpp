@@ -1,5 +1,6 @@
 #include "lib/Passes.h"
 #include "lib/Target/CPU/Cpu.h"
+#include "lib/Training/Training.h"
 #include "lib/Transforms/BatchAxis.h"
 
 namespace hc {
@@ -73,6 +74,8 @@ struct SliceBatchPass : impl::SliceBatchBase<SliceBatchPass> {
     FailureOr<Cpu> target = findCpu(module.getLoc(), cpu, threads);
     if (failed(target) || failed(ensureGraph(module)))
       return signalPassFailure();
+    if (module->hasAttr(trainingAttr))
+      return;
     for (auto graph : module.getOps<func::FuncOp>()) {
       if (failed(checkIsGraph(graph)))
         return signalPassFailure();

@@ -65,8 +65,11 @@ LogicalResult resolveParameter(ParamOp parameter, const ParameterHint &hint) {
     return parameter.emitOpError()
            << parameter.getNameAttr()
            << " needs a 'type' such as f32 or !hc.number<complex, f32>";
+  Builder builder(parameter);
   if (!parameter.getInitAttr())
-    parameter.setInitAttr(StringAttr::get(parameter.getContext(), hint.init));
+    parameter.setInitAttr(hint.values.empty()
+                              ? Attribute(builder.getStringAttr(hint.init))
+                              : builder.getF64ArrayAttr(hint.values));
   parameter.getResult().setType(RankedTensorType::get(*shape, element));
   return updateType(parameter);
 }

@@ -30,6 +30,15 @@ struct Flags {
       cl::desc("real, complex, dual or double; by default the model's own"),
       ours};
   cl::opt<int> batch{"batch", cl::desc("The samples in a call (1)"), ours};
+  cl::opt<bool> train{"train",
+                      cl::desc("Compile a training step, for hc-train"), ours};
+  cl::opt<std::string> loss{
+      "loss", cl::init("cross-entropy"),
+      cl::desc("cross-entropy (the default), binary-cross-entropy or mse"),
+      ours};
+  cl::opt<std::string> optimizer{"optimizer", cl::init("sgd"),
+                                 cl::desc("sgd (the default), adam or adamw"),
+                                 ours};
   cl::opt<Target> target{
       "target", cl::desc("The kind of device"),
       cl::values(clEnumValN(Target::Cpu, "cpu", "The default")), ours};
@@ -77,6 +86,8 @@ struct Flags {
       return "--threads needs to be at least 1";
     if (maxPacked.getNumOccurrences() && !(maxPacked >= 0))
       return "--max-packed-mb needs to be at least 0";
+    if (!train && (loss.getNumOccurrences() || optimizer.getNumOccurrences()))
+      return "--loss and --optimizer need --train";
     if (output.empty() && !isText() && !explain)
       return "name the file to write with -o";
     if (output != "-" && llvm::sys::fs::equivalent(input, output))
@@ -130,6 +141,8 @@ int main(int argc, char **argv) {
       .foldBatchNorm = !flags.noFold,
       .diagonalize = !flags.noDiagonal,
       .emit = output.empty() ? Emit::Vector : flags.emit.getValue()};
+  if (flags.train)
+    options.training = TrainOptions{flags.loss, flags.optimizer};
   if (flags.explain)
     options.explanation = output == "-" ? &llvm::errs() : &llvm::outs();
   FailureOr<std::string> bytes = compile(*module, options);

@@ -10,11 +10,10 @@ namespace hc {
 
 enum class Emit { Shared, Vector, LLVM, Assembly, Object };
 
-/// Builds the kernels and launches of a function that convert-hc-to-linalg
-/// made. If there is an `explanation`, each layer's choices are written to it.
-LogicalResult buildProgram(func::FuncOp function, const Signature &signature,
-                           const Cpu &cpu, Program &program,
-                           raw_ostream *explanation);
+/// Builds the kernels and launches of functions that convert-hc-to-linalg made.
+/// If there is an `explanation`, the first one's choices are written to it.
+LogicalResult buildProgram(ArrayRef<Function> functions, const Cpu &cpu,
+                           Program &program, raw_ostream *explanation);
 
 /// Returns the contents of the file that `emit` asks for. This consumes the
 /// program's kernels.

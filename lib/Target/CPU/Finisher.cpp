@@ -142,7 +142,7 @@ void Finisher::emit(const Products::Block &block) {
 void Finisher::prefetch(const Index &row, const Index &panel,
                         const Index &groupIndex) {
   // Only a direct layer's tile has its results together in memory.
-  if (!p.pointCounts.empty())
+  if (!p.pointCounts.empty() || p.layer.columnAxis() != 1)
     return;
   KernelBuilder &builder = evaluator.builder;
   int64_t line = 64 / p.shape.elementBytes, rows = p.blocking.tileRows,

@@ -15,16 +15,13 @@ inline StringRef layerOf(Operation *op) {
   return name ? name.getValue() : "";
 }
 
-inline Entry &entryOf(Program &program, bool atLoad) {
-  return atLoad ? program.prepare : program.forward;
-}
-
 /// Adds the launch for a group that has no layer.
 void emitPointwise(const Group &group, const Machine &machine,
                    Program &program);
 
 /// Adds the launches for a group that has one.
-void emitLayer(Group &group, const Blocking &blocking, const Machine &machine,
+void emitLayer(Group &group, const ContractionShape &shape,
+               const Blocking &blocking, const Machine &machine,
                Program &program);
 
 /// Takes a run of vectors through a chain of transforms.
@@ -47,7 +44,7 @@ void emitChain(KernelBuilder &builder, const Chain &chain, const ChainRun &run);
 struct Slab {
   Value memory;
   Index base;
-  int64_t planes, rowStride, planeStride;
+  int64_t planes, rowStride, columnStride = 1, planeStride;
 
   Slab(int64_t planes, int64_t rows, int64_t columns, int64_t elementBytes);
   int64_t size(int64_t points) const { return points * planes * planeStride; }
@@ -56,10 +53,22 @@ struct Slab {
   }
 };
 
+/// The packed weights of one group and chunk, as (slot, panel, plane, depth,
+/// column).
+struct Panels {
+  Value memory;
+  Index base;
+  int64_t slotStride, panelStride;
+
+  Index address(const Index &slot, const Index &panel) const {
+    return base + slot * slotStride + panel * panelStride;
+  }
+};
+
 /// A layer's products and the memory that they work on.
 struct Products {
   Products(Contraction &layer, const ContractionShape &shape,
-           const Blocking &blocking, Buffer *weights);
+           const Blocking &blocking);
 
   /// Part of one group and chunk: `rowTiles` from `tile`, by `panels` from
   /// `panel`.
@@ -70,7 +79,7 @@ struct Products {
   /// Both slabs count from the block's first row, depth and column. There is no
   /// `data` if it is read in place.
   void emit(Evaluator &evaluator, const Block &block, const Slab *data,
-            const Slab &results,
+            const Panels &weights, const Slab &results,
             function_ref<void(const Index &row, const Index &panel)> beforeTile)
       const;
 
@@ -82,9 +91,11 @@ struct Products {
                        Index(shape.rows) - block.tile * blocking.tileRows);
   }
 
-  /// Weights are packed as (group, chunk, slot, panel, plane, depth, column).
-  Index panelAddress(const Index &group, const Index &chunk, const Index &slot,
-                     const Index &panel) const;
+  /// The elements from one slot to the next, with so many `panels` in each.
+  int64_t slotStride(int64_t panels) const;
+  /// The block's part of `buffer`, which has all groups and chunks.
+  Panels sharedPanels(KernelBuilder &builder, Buffer *buffer,
+                      const Block &block) const;
   /// The chunk's first index on each depth axis.
   Indices chunkStart(KernelBuilder &builder, const Index &chunk) const;
   int64_t chunkDepth() const { return shape.depth() / blocking.chunks; }
@@ -95,7 +106,6 @@ struct Products {
   Contraction &layer;
   const ContractionShape &shape;
   const Blocking &blocking;
-  Buffer *weights;
   /// For each point axis.
   Ints pointCounts, slotCounts;
   /// For each depth axis: the parts that chunks cut it into, and their size.
@@ -140,8 +150,41 @@ private:
   Index endVector(const Products::Block &block);
 };
 
-/// Adds the launch that transforms and packs the weights.
-void emitPacking(const Products &products, Program &program, bool atLoad);
+/// Transforms and lays out the weights of the block's chunk and panels.
+void packWeights(const Products &products, Evaluator &evaluator,
+                 const Program &program, const Products::Block &block,
+                 const Panels &panels);
+
+/// Adds the launch that packs all the weights, and returns their buffer.
+Buffer *emitPacking(const Products &products, Program &program, Space space,
+                    bool atLoad);
+
+/// Gathers and transforms a layer's data.
+class Stager {
+public:
+  Stager(const Products &products, const Machine &machine);
+
+  /// Stages the block's chunk in scratch memory.
+  Slab stageBlock(Evaluator &evaluator, const Products::Block &block) const;
+  /// Adds a launch that stages all the data, for threads to share.
+  void emitLaunch(Program &program, bool atLoad);
+  /// The block's part of that.
+  Slab sharedSlab(KernelBuilder &builder, const Products::Block &block) const;
+
+private:
+  Slab slabFor(int64_t rows) const;
+  /// Stages vectors `first` up to `end` of the line that `row` and the depth's
+  /// `digits` fix. The slab starts at row `origin`.
+  void stageLine(Evaluator &evaluator, const Slab &slab,
+                 const Products::Block &block, const Index &origin,
+                 const Index &row, Indices digits, const Index &first,
+                 const Index &end) const;
+
+  const Products &p;
+  /// The size of the axis along which the vectors lie, and of a vector.
+  int64_t channels, lanes;
+  Buffer *shared = nullptr;
+};
 
 /// The position of `digits` in the mixed radix `sizes`.
 inline Index flatten(ArrayRef<Index> digits, ArrayRef<int64_t> sizes) {

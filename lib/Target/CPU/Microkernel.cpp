@@ -58,6 +58,7 @@ public:
   /// The address of the first row's staged data in plane 0, if it is staged.
   const Slab *slab = nullptr;
   Index staged;
+  Value packed;
   Index panel;
   /// Where this tile's share of the prefetching starts, and the elements by
   /// which each step advances it. With none there is no prefetching.
@@ -131,15 +132,15 @@ private:
   void prefetch(const Index &k, int64_t steps) {
     int64_t line = cacheLineBytes / p.shape.elementBytes;
     for (int64_t offset = 0; offset < steps * prefetchStep; offset += line)
-      builder.prefetch(builder.memory(p.weights),
-                       ahead + k * prefetchStep + offset);
+      builder.prefetch(packed, ahead + k * prefetchStep + offset);
   }
 
   Value loadData(int64_t plane, int64_t row, const Indices &digits,
                  const Index &k) {
     if (slab)
       return builder.load(slab->memory, staged + slab->planeStride * plane +
-                                            slab->rowStride * row + k);
+                                            slab->rowStride * row +
+                                            k * slab->columnStride);
     Indices index = origin;
     index[0] = index[0] + row;
     // The last tile repeats the last row where it has too few.
@@ -173,8 +174,7 @@ private:
             Index address = panel + (i - dataPlanes) * p.planeSize() +
                             k * p.panelWidth() + vector * builder.lanes;
             return weight ? weight
-                          : weight = builder.load(builder.memory(p.weights),
-                                                  address.spread());
+                          : weight = builder.load(packed, address.spread());
           };
           next.append(evaluator.evaluateBody(
               p.layer.products, pass.accumulators, argument, isOtherProduct));
@@ -224,8 +224,8 @@ void storeResults(const Products &p, Evaluator &evaluator,
 } // namespace
 
 Products::Products(Contraction &layer, const ContractionShape &shape,
-                   const Blocking &blocking, Buffer *weights)
-    : layer(layer), shape(shape), blocking(blocking), weights(weights) {
+                   const Blocking &blocking)
+    : layer(layer), shape(shape), blocking(blocking) {
   for (const TransformShape &transform : shape.transforms) {
     pointCounts.push_back(transform.points);
     slotCounts.push_back(transform.slots);
@@ -254,17 +254,26 @@ void Products::forEachRow(
   });
 }
 
-Index Products::panelAddress(const Index &group, const Index &chunk,
-                             const Index &slot, const Index &panel) const {
-  return flatten(
-             {group, chunk, slot, panel},
-             {shape.groups, blocking.chunks, shape.slots(), blocking.panels}) *
-         panelSize();
+/// Packing writes to all slots at once, which had better be in different sets
+/// of the cache.
+int64_t Products::slotStride(int64_t panels) const {
+  int64_t line = cacheLineBytes / shape.elementBytes,
+          size = panels * panelSize();
+  return shape.slots() > 1 ? (ceilDiv(size, line) | 1) * line : size;
+}
+
+Panels Products::sharedPanels(KernelBuilder &builder, Buffer *buffer,
+                              const Block &block) const {
+  int64_t stride = slotStride(blocking.panels);
+  return {builder.memory(buffer),
+          (block.group * blocking.chunks + block.chunk) *
+              (shape.slots() * stride),
+          stride, panelSize()};
 }
 
 void Products::emit(
     Evaluator &evaluator, const Block &block, const Slab *data,
-    const Slab &results,
+    const Panels &weights, const Slab &results,
     function_ref<void(const Index &row, const Index &panel)> beforeTile) const {
   KernelBuilder &builder = evaluator.builder;
   builder.lanes = blocking.lanes;
@@ -282,8 +291,7 @@ void Products::emit(
     Index point = flatten(points, pointCounts),
           slot = flatten(slots, slotCounts);
     builder.loop(0, block.panels, 1, [&](const Index &panel) {
-      Index address =
-          panelAddress(block.group, block.chunk, slot, block.panel + panel);
+      Index address = weights.address(slot, block.panel + panel);
       Index skipped = builder.ifNegative(panel + 1 - block.panels, 0,
                                          Index(blocking.panels) - block.panels);
       builder.loop(0, block.rowTiles, 1, [&](const Index &number) {
@@ -295,6 +303,7 @@ void Products::emit(
         tile.slab = data;
         if (data)
           tile.staged = data->address(point, 0, row);
+        tile.packed = weights.memory;
         tile.panel = address;
         tile.prefetchStep = prefetchStep;
         tile.ahead = address + (skipped + 1) * panelSize() +

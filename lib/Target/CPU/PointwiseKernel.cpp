@@ -6,9 +6,12 @@
 //
 // If the operands are contiguous along another axis than the results, the body
 // evaluates squares of vectors along that axis and transposes them. If the root
-// has a window, the body reduces several neighbours at once, which share loads.
+// has a reduction, the body reduces several neighbours at once, which share
+// loads or cache lines.
 
 #include "lib/Target/CPU/Kernels.h"
+
+#include <numeric>
 
 namespace hc {
 namespace {
@@ -46,7 +49,7 @@ public:
             emitBody(evaluator, index);
           });
     });
-    builder.finish(program, entryOf(program, group.atLoad),
+    builder.finish(program, program.entry(group.atLoad),
                    builder.worthwhileGrain(), layerOf(root));
   }
 
@@ -97,13 +100,19 @@ private:
     }
     laneAxis = storeAxis;
     lanes = steps[laneAxis] = std::min(width, shape[laneAxis]);
-    windowAxis = shape.size() - 1;
-    if (group.window && parts == 1 && laneAxis != windowAxis) {
-      int64_t most = std::max<int64_t>(
-          machine.registers * 3 / 8 / group.window->getNumResults(), 1);
-      steps[windowAxis] =
-          ceilDiv(shape[windowAxis], ceilDiv(shape[windowAxis], most));
-    }
+    if (!group.reduction || parts == 2)
+      return;
+    int64_t most = std::max<int64_t>(
+        machine.registers * 3 / 8 / group.reduction->getNumResults(), 1);
+    neighbourAxis = group.window ? shape.size() - 1 : laneAxis;
+    int64_t size = shape[neighbourAxis];
+    if (neighbourAxis != laneAxis)
+      neighbours = ceilDiv(size, ceilDiv(size, most));
+    else if (size % lanes == 0)
+      neighbours = std::gcd(
+          size / lanes,
+          int64_t(std::bit_floor(uint64_t(std::min<int64_t>(most, 4)))));
+    steps[neighbourAxis] *= neighbours;
   }
 
   void chooseLoops() {
@@ -149,13 +158,14 @@ private:
     }
     if (parts == 2)
       return emitShuffled(evaluator, index);
-    std::vector<Indices> neighbours(
-        laneAxis == windowAxis ? 1 : steps[windowAxis], index);
-    for (auto [i, neighbour] : llvm::enumerate(neighbours))
-      neighbour[windowAxis] = neighbour[windowAxis] + int64_t(i);
-    if (neighbours.size() > 1)
-      evaluator.reduceTogether(group.window, neighbours);
-    for (const Indices &neighbour : neighbours)
+    std::vector<Indices> indices(neighbours, index);
+    for (auto [i, neighbour] : llvm::enumerate(indices))
+      neighbour[neighbourAxis] =
+          neighbour[neighbourAxis] +
+          int64_t(i) * (steps[neighbourAxis] / neighbours);
+    if (neighbours > 1)
+      evaluator.reduceTogether(group.reduction, indices);
+    for (const Indices &neighbour : indices)
       evaluator.storeRoot(neighbour);
   }
 
@@ -199,8 +209,8 @@ private:
   SmallVector<size_t> order;
   Ints counts;
   std::optional<size_t> cheapest;
-  size_t outer = 0, laneAxis = 0, storeAxis = 0, windowAxis = 0;
-  int64_t units = 1, lanes = 1, parts = 1;
+  size_t outer = 0, laneAxis = 0, storeAxis = 0, neighbourAxis = 0;
+  int64_t units = 1, lanes = 1, parts = 1, neighbours = 1;
 };
 
 } // namespace

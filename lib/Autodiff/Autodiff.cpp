@@ -1,0 +1,200 @@
+// The driver, which goes through the ops from last to first.
+
+#include "lib/Autodiff/Autodiff.h"
+#include "lib/Passes.h"
+#include "lib/Transforms/BatchAxis.h"
+#include "lib/Transforms/Boundary.h"
+#include "lib/Transforms/Decompose.h"
+
+namespace hc {
+#define GEN_PASS_DEF_AUTODIFF
+#include "lib/Passes.h.inc"
+
+namespace {
+
+bool holdsFloats(Value value) {
+  return isa<FloatType>(Element::of(value).scalar);
+}
+
+/// With leading axes of size 1, to have `rank` in all.
+Term aligned(Term term, size_t rank) {
+  Ints shape(rank - term.rank(), 1);
+  llvm::append_range(shape, term.shape());
+  return term.reshape(shape);
+}
+
+/// Takes a factor that is constant along some of the axes out of their sum.
+/// That saves passes over memory, since the sums that remain are often the
+/// same.
+Term factoredSum(Term term, ArrayRef<int64_t> axes) {
+  auto product = term.value.getDefiningOp<MulOp>();
+  if (!product || axes.empty())
+    return term.sum(axes);
+  Term large = term.sibling(product.getLhs()),
+       small = term.sibling(product.getRhs());
+  if (large.count() < small.count())
+    std::swap(large, small);
+  if (large.shape() != term.shape())
+    return term.sum(axes);
+  small = aligned(small, term.rank());
+  Ints inner = llvm::filter_to_vector<6>(axes, [&](int64_t axis) {
+    return small.shape()[axis] == 1 && large.shape()[axis] > 1;
+  });
+  return (inner.empty() ? term : factoredSum(large, inner) * small).sum(axes);
+}
+
+} // namespace
+
+// The stored components of a diagonal number are x + y and x - y, and the
+// derivatives by them are half the diagonal components of the gradient.
+Term toAdjoint(Term gradient) {
+  return gradient.swapped() * (gradient.element().diagonal ? 2 : 1);
+}
+
+Term toGradient(Term adjoint) {
+  return adjoint.swapped() * (adjoint.element().diagonal ? 0.5 : 1);
+}
+
+Term unbroadcast(Term adjoint, ArrayRef<int64_t> shape, Value operand) {
+  ArrayRef<int64_t> own = shapeOf(operand);
+  size_t added = shape.size() - own.size();
+  adjoint = aligned(adjoint, shape.size());
+  Ints axes;
+  double copies = 1;
+  for (auto [axis, size] : llvm::enumerate(shape))
+    if (size > 1 && (axis < added || own[axis - added] == 1)) {
+      axes.push_back(int64_t(axis));
+      copies *= double(size) / double(adjoint.shape()[axis]);
+    }
+  Term sum = factoredSum(adjoint, axes) * copies;
+  return sum.reshape(sum.shape().drop_front(added));
+}
+
+LogicalResult
+differentiate(ImplicitLocOpBuilder &builder,
+              ArrayRef<std::pair<Value, Value>> seeds, ValueRange sources,
+              function_ref<void(Value source, Term gradient)> finished) {
+  // A source is complete once its first user has been visited.
+  DenseSet<Value> active(sources.begin(), sources.end()), waiting = active;
+  SmallVector<Operation *> ops;
+  DenseMap<Operation *, SmallVector<Value, 2>> completes;
+  for (GraphOp op : builder.getBlock()->getOps<GraphOp>()) {
+    if (!holdsFloats(op->getResult(0)) ||
+        llvm::none_of(op->getOperands(),
+                      [&](Value v) { return active.contains(v); }))
+      continue;
+    active.insert(op->getResult(0));
+    ops.push_back(op);
+    for (Value operand : op->getOperands())
+      if (waiting.erase(operand))
+        completes[op].push_back(operand);
+  }
+
+  DenseMap<Value, Term> adjoints;
+  auto add = [&](Value value, Term share) {
+    if (share.element().parts() > Element::of(value).parts())
+      share = share.part(1);
+    Term &sum = adjoints[value];
+    share = aligned(share, shapeOf(value).size());
+    sum = sum ? sum + share : share;
+  };
+  auto finish = [&](Value source) {
+    if (Term adjoint = adjoints.lookup(source))
+      finished(
+          source,
+          withTypeOf(toGradient(adjoint), source).broadcast(shapeOf(source)));
+  };
+  for (auto [value, gradient] : seeds)
+    add(value, toAdjoint({&builder, gradient}));
+  for (Operation *op : llvm::reverse(ops)) {
+    builder.setLoc(op->getLoc());
+    Term adjoint = adjoints.lookup(op->getResult(0));
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!adjoint || !active.contains(operand.get()))
+        continue;
+      FailureOr<Term> share = pullBack(op, operand.getOperandNumber(), adjoint);
+      if (failed(share))
+        return op->emitOpError("has no rule for its gradient");
+      if (*share)
+        add(operand.get(), *share);
+    }
+    llvm::for_each(completes.lookup(op), finish);
+  }
+  for (Value source : sources)
+    if (waiting.contains(source))
+      finish(source);
+
+  for (auto detach : builder.getBlock()->getOps<DetachOp>())
+    detach.replaceAllUsesWith(detach.getInput());
+  return success();
+}
+
+SmallVector<ParamOp> gatherParameters(func::FuncOp graph) {
+  llvm::MapVector<StringRef, ParamOp> byName;
+  for (ParamOp op : llvm::to_vector(graph.getOps<ParamOp>())) {
+    ParamOp first = byName.try_emplace(op.getName(), op).first->second;
+    // The conversion to linalg reports two types under one name.
+    if (first == op || typeOf(first) != typeOf(op))
+      continue;
+    if (Options(op).flag("frozen"))
+      first.setFrozenAttr(op.getFrozenAttr());
+    op.replaceAllUsesWith(first.getResult());
+    op.erase();
+  }
+  return llvm::filter_to_vector(
+      llvm::make_second_range(byName), [](ParamOp op) {
+        return holdsFloats(op) && !Options(op).flag("frozen");
+      });
+}
+
+namespace {
+
+LogicalResult addGradients(func::FuncOp graph) {
+  if (failed(checkIsGraph(graph)))
+    return failure();
+  BatchUse use = analyzeBatch(graph);
+  decompose(graph);
+  llvm::MapVector<Value, std::string> sources;
+  for (BlockArgument input : graph.getArguments())
+    if (holdsFloats(input))
+      sources[input] = inputName(graph, input.getArgNumber());
+  for (ParamOp parameter : gatherParameters(graph))
+    sources[parameter] = parameter.getName();
+
+  Boundary boundary(graph);
+  SmallVector<std::pair<Value, Value>> seeds;
+  for (auto [i, result] : llvm::enumerate(boundary.results))
+    if (holdsFloats(result.value) && !result.update)
+      seeds.emplace_back(result.value, boundary
+                                           .addInput("grad." + result.name,
+                                                     result.value.getType(),
+                                                     use.batchedResults[i])
+                                           .value);
+  DenseMap<Value, Term> gradients;
+  if (failed(differentiate(
+          boundary.builder, seeds, llvm::to_vector(sources.keys()),
+          [&](Value source, Term gradient) { gradients[source] = gradient; })))
+    return failure();
+  for (auto [source, name] : sources) {
+    Term gradient = gradients.lookup(source);
+    if (!gradient)
+      gradient = withTypeOf(Term{&boundary.builder, source}.constant(0), source)
+                     .broadcast(shapeOf(source));
+    boundary.results.push_back({gradient.value, "grad." + name});
+  }
+  boundary.commit();
+  return success();
+}
+
+struct AutodiffPass : impl::AutodiffBase<AutodiffPass> {
+  void runOnOperation() override {
+    if (failed(ensureGraph(getOperation())))
+      return signalPassFailure();
+    for (auto graph : getOperation().getOps<func::FuncOp>())
+      if (failed(addGradients(graph)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace hc

@@ -1,0 +1,113 @@
+#include "lib/Codegen/State.h"
+#include "lib/Conversion/Builder.h"
+#include "lib/Conversion/Stages.h"
+
+namespace hc {
+
+State::State(func::FuncOp function, const Signature &signature,
+             int64_t vectorBytes, Program &program)
+    : function(function), vectorBytes(vectorBytes), program(program) {
+  if (!signature.isStateful)
+    return;
+  size_t next = signature.inputs.size();
+  for (const Signature::Tensor &tensor : signature.parameters)
+    for (const Placement &plane : place(tensor))
+      program.placements[function.getArgument(next++)] = plane;
+  next = signature.outputs.size();
+  for (const Signature::Tensor &tensor : signature.updates)
+    for (const Placement &plane : place(tensor))
+      targets[function.front().getTerminator()->getOperand(next++)] = plane;
+}
+
+int64_t State::lanesFor(Type scalar) const {
+  return vectorBytes * 8 / std::max(scalar.getIntOrFloatBitWidth(), 32U);
+}
+
+ArrayRef<Placement> State::place(const Signature::Tensor &tensor) {
+  SmallVector<Placement, 2> &planes = program.state[tensor.name];
+  if (!planes.empty())
+    return planes;
+  int parts = partsOf(tensor.algebra);
+  ArrayRef<int64_t> shape = tensor.type.getShape().drop_back(parts - 1);
+  Type scalar = tensor.type.getElementType();
+  int64_t row = shape.empty() ? 1 : shape[0], lanes = lanesFor(scalar);
+  Placement place{
+      program.addBuffer(Space::Packed, scalar, tensor.type.getNumElements()), 0,
+      Ints(shape.size(), 1)};
+  if (shape.size() > 1 && row > lanes && row % lanes == 0)
+    place.block = row = lanes;
+  place.blockStride = row * parts;
+  for (size_t axis = shape.size(); axis-- > 1;)
+    place.strides[axis] =
+        std::exchange(place.blockStride, place.blockStride * shape[axis]);
+  for (int part = 0; part < parts; ++part, place.offset += row)
+    planes.push_back(place);
+  return planes;
+}
+
+bool State::readsTarget(const Group &reader, const Group &update) const {
+  return llvm::any_of(update.root->getResults(), [&](Value result) {
+    return llvm::any_of(reader.reads.keys(), [&](Value argument) {
+      return program.placements.at(argument).buffer ==
+             targets.at(result).buffer;
+    });
+  });
+}
+
+void State::delayUpdates(std::vector<Group> &groups) const {
+  auto isUpdate = [&](const Group &group) {
+    return targets.contains(group.root->getResult(0));
+  };
+  for (auto update = groups.end(); update != groups.begin();) {
+    if (!isUpdate(*--update))
+      continue;
+    auto end = update + 1;
+    for (auto later = end; later != groups.end(); ++later)
+      if (!isUpdate(*later) && readsTarget(*later, *update))
+        end = later + 1;
+    std::rotate(update, update + 1, end);
+  }
+}
+
+/// A kernel's last vector steps back over its neighbour, unless the size is a
+/// multiple of the vector's. Those elements would be updated twice.
+bool State::canOverwrite(Group &update) const {
+  if (!readsTarget(update, update))
+    return true;
+  for (Value result : update.root->getResults())
+    for (auto [argument, inStep] : update.reads)
+      if (!inStep &&
+          program.placements.at(argument).buffer == targets.at(result).buffer)
+        return false;
+  RankedTensorType type = typeOf(update.root->getResult(0));
+  int64_t lanes = lanesFor(type.getElementType());
+  if (update.layer)
+    return update.layer->columnAxis() == 0 &&
+           shapeOf(update.layer->weights[0])[0] % lanes == 0;
+  return type.getRank() && type.getDimSize(0) % lanes == 0 && !update.window &&
+         cheapestAxis(update.root, program).value_or(0) == 0;
+}
+
+bool State::updateInPlace(std::vector<Group> &groups, size_t number) {
+  Group &update = groups[number];
+  ValueRange results = update.root->getResults();
+  if (!targets.contains(results[0]))
+    return false;
+  if (canOverwrite(update) &&
+      llvm::none_of(ArrayRef(groups).drop_front(number + 1),
+                    [&](const Group &g) { return readsTarget(g, update); })) {
+    for (Value result : results)
+      program.placements[result] = targets.at(result);
+    return true;
+  }
+  LinalgBuilder builder(function.getLoc(), function.front().getTerminator());
+  Planes copies = builder.map(results);
+  for (auto [copy, result] : llvm::zip(copies, results))
+    program.placements[copy] = targets.at(result);
+  auto root = copies[0].getDefiningOp<linalg::GenericOp>();
+  root->setAttr(layerAttr, builder.getStringAttr("update"));
+  groups.push_back({root});
+  return false;
+}
+
+} // namespace hc

@@ -1,0 +1,42 @@
+// The parameters of a training program, which stay in the packed buffer from
+// call to call.
+//
+// Their first axis is innermost, in blocks of one vector. A layer's packing and
+// the update after its filter's gradient then both go through memory in order.
+
+#ifndef HC_CODEGEN_STATE_H
+#define HC_CODEGEN_STATE_H
+
+#include "lib/Codegen/Fusion.h"
+
+namespace hc {
+
+class State {
+public:
+  /// Places the function's parameters, if they are state.
+  State(func::FuncOp function, const Signature &signature, int64_t vectorBytes,
+        Program &program);
+
+  /// Moves each update behind the other groups that read its old values.
+  void delayUpdates(std::vector<Group> &groups) const;
+
+  /// If group `number` is an update that may overwrite the old values, places
+  /// its results there. If it may not, appends a group that copies them.
+  bool updateInPlace(std::vector<Group> &groups, size_t number);
+
+private:
+  ArrayRef<Placement> place(const Signature::Tensor &tensor);
+  bool readsTarget(const Group &reader, const Group &update) const;
+  bool canOverwrite(Group &update) const;
+  int64_t lanesFor(Type scalar) const;
+
+  func::FuncOp function;
+  int64_t vectorBytes;
+  Program &program;
+  /// Where each plane of an update belongs.
+  DenseMap<Value, Placement> targets;
+};
+
+} // namespace hc
+
+#endif

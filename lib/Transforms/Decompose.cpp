@@ -1,0 +1,84 @@
+#include "lib/Transforms/Decompose.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace hc {
+namespace {
+
+/// A dense layer is a convolution over no axes.
+Term decomposeDense(ImplicitLocOpBuilder &builder, DenseOp dense) {
+  Term input{&builder, dense.getInput()};
+  int64_t inputs = input.shape().back();
+  SmallVector<Value> operands(dense.getOperands());
+  operands[0] = input.reshape({input.count() / inputs, inputs}).value;
+  return Term::create<ConvOp>(builder, operands, optionsOf(dense, {"product"}))
+      .reshape(shapeOf(dense));
+}
+
+Term useStandardBasis(ImplicitLocOpBuilder &builder, Operation *op) {
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return Term{&builder, operand}.inBasis(false).value;
+  });
+  Operation *copy = builder.clone(*op);
+  copy->setOperands(operands);
+  (void)updateType(cast<GraphOp>(copy));
+  return Term{&builder, copy->getResult(0)}.inBasis(
+      Element::of(op->getResult(0)).diagonal);
+}
+
+template <typename Op> Term onEachPart(Term u) {
+  return u.pairs().apply<Op>().seenAs(u.element());
+}
+
+Term decomposeOp(ImplicitLocOpBuilder &builder, Operation *op) {
+  if (op->hasTrait<Split>() && llvm::any_of(op->getOperands(), [](Value v) {
+        return Element::of(v).diagonal;
+      }))
+    return useStandardBasis(builder, op);
+  Term input{&builder, op->getNumOperands() ? op->getOperand(0) : Value()};
+  return llvm::TypeSwitch<Operation *, Term>(op)
+      .Case([&](DenseOp dense) { return decomposeDense(builder, dense); })
+      .Case([&](BatchNormOp norm) { return decomposeNorm(builder, norm); })
+      .Case([&](DropoutOp) { return input; })
+      .Case([&](SplitSigmoidOp) { return onEachPart<SigmoidOp>(input); })
+      .Case([&](SplitTanhOp) { return onEachPart<TanhOp>(input); })
+      .Default([&](Operation *) { return decomposeLayer(builder, op); });
+}
+
+} // namespace
+
+Term withTypeOf(Term value, Value like) {
+  Type wanted = typeOf(like).getElementType();
+  if (typeOf(value.value).getElementType() == wanted)
+    return value;
+  return isa<NumberType>(wanted) ? value.join(value, Element::of(wanted))
+                                 : value.part(0);
+}
+
+void rewriteOps(func::FuncOp graph,
+                function_ref<Term(ImplicitLocOpBuilder &, Operation *)> rule) {
+  Block &body = graph.front();
+  for (Operation *op = &body.front(); op != body.getTerminator();) {
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    Operation *previous = op->getPrevNode();
+    Term replacement = rule(builder, op);
+    if (!replacement) {
+      op = op->getNextNode();
+      continue;
+    }
+    Value result = op->getResult(0);
+    result.replaceAllUsesWith(withTypeOf(replacement, result).value);
+    op->erase();
+    op = previous ? previous->getNextNode() : &body.front();
+  }
+}
+
+void eraseUnused(func::FuncOp graph) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front())))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
+void decompose(func::FuncOp graph) { rewriteOps(graph, decomposeOp); }
+
+} // namespace hc
