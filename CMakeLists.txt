@@ -16,7 +16,9 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initi
 add_compile_options(-Wno-deprecated-declarations)
 
 add_subdirectory(runtime)
+add_subdirectory(tools/common)
 add_subdirectory(tools/hc-run)
+add_subdirectory(tools/hc-train)
 add_subdirectory(examples)
 
 if(HC_COMPILER)

@@ -8,19 +8,21 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 add_library(hc_files STATIC
   files/Elements.cpp files/Fit.cpp files/Idx.cpp files/InputFile.cpp
-  files/Npy.cpp files/OutputFile.cpp files/Random.cpp files/Safetensors.cpp
-  files/Tensor.cpp files/TensorFile.cpp)
+  files/Npy.cpp files/OutputFile.cpp files/Random.cpp files/Samples.cpp
+  files/Safetensors.cpp files/Tensor.cpp files/TensorFile.cpp)
 target_include_directories(hc_files PUBLIC . include)
 target_link_libraries(hc_files PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_library(hc_runtime_core STATIC
   core/Buffer.cpp core/Executor.cpp core/Manifest.cpp core/ModelLibrary.cpp
-  core/ThreadPool.cpp core/Weights.cpp)
+  core/ThreadPool.cpp core/Weights.cpp
+  training/Checkpoint.cpp training/LabelledData.cpp training/Loop.cpp
+  training/Recipe.cpp training/Stepper.cpp)
 target_link_libraries(hc_runtime_core
   PUBLIC hc_files
-  PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
-add_library(hc_runtime SHARED core/Api.cpp)
+add_library(hc_runtime SHARED core/Api.cpp training/Api.cpp)
 target_include_directories(hc_runtime PUBLIC include)
 target_link_libraries(hc_runtime PRIVATE hc_runtime_core)
 # Hidden visibility alone would still export instances of std templates.

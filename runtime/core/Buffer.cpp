@@ -34,4 +34,13 @@ void Buffer::poison(void *data, size_t size) {
 
 void Buffer::Unmap::operator()(void *mapping) const { munmap(mapping, length); }
 
+TensorBuffers::TensorBuffers(std::span<const hc_tensor_info> tensors) {
+  for (const hc_tensor_info &tensor : tensors)
+    add(tensor);
+}
+
+void *TensorBuffers::add(const hc_tensor_info &tensor) {
+  return starts.emplace_back(buffers.emplace_back(tensor.bytes).data());
+}
+
 } // namespace hc::rt

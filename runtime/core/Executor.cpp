@@ -21,10 +21,13 @@ static void waitUntil(const std::atomic<int64_t> &counter, int64_t value) {
     backoff.wait();
 }
 
-Executor::Executor(const Entry &entry, ThreadPool &pool, std::byte *packed)
+Executor::Executor(const Entry &entry, ThreadPool &pool, std::byte *packed,
+                   std::byte *sharedArena)
     : cursors(pool.size()), entry(entry), pool(pool),
       // Prefetchers stop at a page's end, and so stay out of the next scratch.
-      scratchStride(roundUp(entry.scratchBytes, 4096)), arena(entry.arenaBytes),
+      scratchStride(roundUp(entry.scratchBytes, 4096)),
+      ownArena(sharedArena ? 0 : entry.arenaBytes),
+      arena(sharedArena ? sharedArena : ownArena.data()),
       scratch(scratchStride * pool.size()),
       finishTimes(entry.launches.size() * pool.size()) {
   for (const Launch &launch : entry.launches) {
@@ -35,7 +38,7 @@ Executor::Executor(const Entry &entry, ThreadPool &pool, std::byte *packed)
     for (Argument argument : launch.arguments) {
       void *&pointer = arguments.emplace_back();
       if (argument.space == Space::Arena)
-        pointer = arena.data() + argument.position;
+        pointer = arena + argument.position;
       else if (argument.space == Space::Packed)
         pointer = packed + argument.position;
       else
@@ -44,9 +47,11 @@ Executor::Executor(const Entry &entry, ThreadPool &pool, std::byte *packed)
   }
 }
 
-void Executor::poison() const {
-  arena.poison();
+void Executor::poison(void *const *outputs) const {
+  Buffer::poison(arena, entry.arenaBytes);
   scratch.poison();
+  for (size_t i = 0; outputs && i < entry.outputs.size(); ++i)
+    Buffer::poison(outputs[i], entry.outputs[i].bytes);
 }
 
 void Executor::bind(const Bindings &bindings, int64_t slice) {
@@ -149,6 +154,23 @@ int64_t Executor::runShare(const Step &step, int64_t base, size_t owner,
     seen = chunk + 1;
   }
   return count;
+}
+
+/// The best run counts, since interruptions only ever slow one down.
+double measurePeak(const Entry &peak, ThreadPool &pool) {
+  using Clock = std::chrono::steady_clock;
+  double flops = 0;
+  for (const Launch &launch : peak.launches)
+    flops += launch.info.flops;
+  Executor executor(peak, pool, nullptr);
+  auto deadline = Clock::now() + std::chrono::milliseconds(200);
+  auto best = Clock::duration::max();
+  do {
+    auto start = Clock::now();
+    executor.run({});
+    best = std::min(best, Clock::now() - start);
+  } while (Clock::now() < deadline);
+  return flops / std::chrono::duration<double>(best).count();
 }
 
 } // namespace hc::rt

@@ -32,11 +32,14 @@ struct Bindings {
 
 class Executor final : ThreadPool::Job {
 public:
-  Executor(const Entry &entry, ThreadPool &pool, std::byte *packed);
+  /// Executors that never run at once may share an arena, of the largest size
+  /// that they need. Without one, the executor allocates its own.
+  Executor(const Entry &entry, ThreadPool &pool, std::byte *packed,
+           std::byte *sharedArena = nullptr);
   ~Executor() { pool.dismiss(); }
 
-  /// Fills the arena and the scratch with NaN.
-  void poison() const;
+  /// Fills the arena, the scratch and any outputs with NaN.
+  void poison(void *const *outputs = nullptr) const;
 
   /// Unless it is null, `launchSeconds` receives each launch's duration.
   void run(const Bindings &bindings, double *launchSeconds = nullptr);
@@ -68,7 +71,8 @@ private:
   const Entry &entry;
   ThreadPool &pool;
   size_t scratchStride;
-  Buffer arena;
+  Buffer ownArena;
+  std::byte *arena;
   Buffer scratch;
   std::vector<Step> steps;
   std::vector<void *> arguments;
@@ -82,6 +86,9 @@ private:
   bool shared = false; ///< Whether any launch has work for a second thread.
   bool timed = false;
 };
+
+/// The floating-point operations per second that `pool` reaches in `peak`.
+double measurePeak(const Entry &peak, ThreadPool &pool);
 
 } // namespace hc::rt
 

@@ -18,20 +18,47 @@ constexpr int64_t maxSize = int64_t{1} << 52;
 constexpr std::array spaceNames{"arena", "packed", "input", "output",
                                 "parameter"};
 
-template <typename Enum>
-Enum parseEnum(const json &value, std::span<const char *const> names) {
-  auto found = std::ranges::find(names, value.get<std::string>());
-  if (found == names.end())
-    fail(HC_INVALID_FILE, "unknown word ", value);
-  return static_cast<Enum>(found - names.begin());
-}
-
 int64_t parseInteger(const json &value, const char *what, int64_t min = 0,
                      int64_t max = maxSize) {
   if (!value.is_number_integer() || value.get<int64_t>() < min ||
       value.get<int64_t>() > max)
     fail(HC_INVALID_FILE, what, " ", value, " is not from ", min, " to ", max);
   return value.get<int64_t>();
+}
+
+void checkSignature(const Entry &entry, const char *name,
+                    std::span<const hc_tensor_info> inputs,
+                    std::span<const hc_tensor_info> outputs) {
+  auto same = [](const hc_tensor_info &left, const hc_tensor_info &right) {
+    return left.dtype == right.dtype && left.bytes == right.bytes;
+  };
+  if (!std::ranges::equal(entry.inputs, inputs, same) ||
+      !std::ranges::equal(entry.outputs, outputs, same) || entry.slices != 1)
+    fail(HC_INVALID_FILE, name, " has the wrong signature");
+}
+
+void checkSignatures(const Training &training,
+                     std::span<const Parameter> parameters) {
+  std::vector<hc_tensor_info> state;
+  for (const Parameter &parameter : parameters)
+    state.push_back(parameter.info);
+  checkSignature(training.load, "load", state, {});
+  checkSignature(training.save, "save", {}, state);
+
+  bool hasClasses = training.info.loss == HC_CROSS_ENTROPY;
+  if (training.evaluate.inputs.size() < 2 ||
+      !training.batchTensors().back().batched ||
+      (hasClasses && training.batchTensors().back().dtype != HC_I64))
+    fail(HC_INVALID_FILE, "evaluate takes no labels");
+  constexpr hc_tensor_info integer{.dtype = HC_I64, .bytes = sizeof(int64_t)};
+  constexpr hc_tensor_info real{.dtype = HC_F64, .bytes = sizeof(double)};
+  std::vector<hc_tensor_info> inputs = training.evaluate.inputs;
+  std::vector outputs(hasClasses ? 2 : 1, real);
+  inputs.back() = integer;
+  checkSignature(training.evaluate, "evaluate", inputs, outputs);
+  inputs.insert(inputs.end(), Training::integerInputs - 1, integer);
+  inputs.insert(inputs.end(), Training::floatInputs, real);
+  checkSignature(training.step, "step", inputs, outputs);
 }
 
 class Parser {
@@ -49,16 +76,16 @@ public:
     manifest.batch = parseInteger(root.at("batch"), "batch", 1);
     manifest.unsplittable = keep(root.value("unsplittable", ""));
     manifest.packedBytes = parseSize(root, "packed_bytes");
-    for (const json &parameter : root.at("parameters")) {
-      manifest.parameters.push_back(parseTensor(parameter));
-      const json &init = parameter.at("init");
-      bool uniform = init.contains("uniform");
-      manifest.initializers.push_back(
-          {uniform, init.at(uniform ? "uniform" : "constant")});
-    }
+    for (const json &parameter : root.at("parameters"))
+      manifest.parameters.push_back(parseParameter(parameter));
     const json &entries = root.at("entries");
-    manifest.prepare = parseEntry(entries.at("prepare"), Space::Parameter);
-    manifest.forward = parseEntry(entries.at("forward"), Space::Output);
+    if (root.contains("training")) {
+      manifest.prepare = parseEntry(entries.at("prepare"), Space::Packed);
+      manifest.training = parseTraining(root.at("training"), entries);
+    } else {
+      manifest.prepare = parseEntry(entries.at("prepare"), Space::Parameter);
+      manifest.forward = parseEntry(entries.at("forward"), Space::Output);
+    }
     manifest.peak = parseEntry(entries.at("peak"), Space::Arena);
     if (!manifest.prepare.inputs.empty() || !manifest.prepare.outputs.empty())
       fail(HC_INVALID_FILE, "prepare has inputs or outputs");
@@ -77,8 +104,8 @@ private:
   hc_tensor_info parseTensor(const json &tensor) const {
     hc_tensor_info info{
         .name = keep(tensor.at("name")),
-        .dtype = parseEnum<hc_dtype>(tensor.at("dtype"), dtypeNames),
-        .algebra = parseEnum<hc_algebra>(tensor.at("algebra"), algebraNames),
+        .dtype = parseName<hc_dtype>(tensor.at("dtype"), dtypeNames),
+        .algebra = parseName<hc_algebra>(tensor.at("algebra"), algebraNames),
         .batched = tensor.value("batched", false)};
     Shape shape;
     for (const json &extent : tensor.at("shape"))
@@ -92,9 +119,34 @@ private:
     return info;
   }
 
+  Parameter parseParameter(const json &source) const {
+    Parameter parameter{parseTensor(source), source.value("optimizer", false)};
+    const json &init = source.at("init");
+    if (init.contains("uniform"))
+      parameter.bound = init.at("uniform");
+    else if (init.at("constant").get_to(parameter.pattern).empty())
+      fail(HC_INVALID_FILE, "'", parameter.info.name, "' has no constant");
+    return parameter;
+  }
+
+  Training parseTraining(const json &source, const json &entries) const {
+    auto loss = parseName<hc_loss>(source.at("loss"), lossNames);
+    Training training{
+        {loss, parseName<hc_optimizer>(source.at("optimizer"), optimizerNames),
+         loss == HC_CROSS_ENTROPY
+             ? parseInteger(source.at("classes"), "classes", 1)
+             : 0},
+        parseEntry(entries.at("load"), Space::Output),
+        parseEntry(entries.at("save"), Space::Output),
+        parseEntry(entries.at("step"), Space::Output),
+        parseEntry(entries.at("evaluate"), Space::Output)};
+    checkSignatures(training, manifest.parameters);
+    return training;
+  }
+
   Argument parseArgument(const json &argument, const Entry &entry,
                          Space lastSpace) const {
-    auto space = parseEnum<Space>(argument.at(0), spaceNames);
+    auto space = parseName<Space>(argument.at(0), spaceNames);
     if (space > lastSpace)
       fail(HC_INVALID_FILE, "an entry uses ", argument,
            ", which it is not given");

@@ -2,15 +2,32 @@
 #ifndef HC_CORE_MANIFEST_H
 #define HC_CORE_MANIFEST_H
 
+#include "files/Error.h"
 #include "hc/abi.h"
-#include "hc/runtime.h"
 
+#include <algorithm>
+#include <array>
 #include <list>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace hc::rt {
+
+/// Indexed by hc_loss and hc_optimizer.
+inline constexpr std::array lossNames{"cross-entropy", "binary-cross-entropy",
+                                      "mse"};
+inline constexpr std::array optimizerNames{"sgd", "adam", "adamw"};
+
+template <typename Enum>
+Enum parseName(const std::string &name, std::span<const char *const> names) {
+  auto found = std::ranges::find(names, name);
+  if (found == names.end())
+    fail(HC_INVALID_FILE, "unknown word '", name, "'");
+  return static_cast<Enum>(found - names.begin());
+}
 
 enum class Space : uint8_t { Arena, Packed, Input, Output, Parameter };
 
@@ -36,9 +53,28 @@ struct Entry {
   std::vector<Launch> launches;
 };
 
-struct Initializer {
-  bool uniform; ///< Whether `value` is a bound and not a constant.
-  double value;
+struct Parameter {
+  hc_tensor_info info;
+  bool ofOptimizer;
+  std::vector<double> pattern; ///< The initial values, unless they are random.
+  double bound = 0;            ///< Of random initial values.
+};
+
+struct Training {
+  /// The inputs of `step` after the labels, of which `evaluate` has the first.
+  static constexpr size_t integerInputs = 3;
+  static constexpr size_t floatInputs = 7;
+
+  hc_training_info info;
+  Entry load;
+  Entry save;
+  Entry step;
+  Entry evaluate;
+
+  /// The model's inputs, and then the labels.
+  std::span<const hc_tensor_info> batchTensors() const {
+    return std::span(evaluate.inputs).first(evaluate.inputs.size() - 1);
+  }
 };
 
 struct Manifest {
@@ -47,12 +83,12 @@ struct Manifest {
   std::vector<std::string> features;
   int64_t batch;
   const char *unsplittable;
-  std::vector<hc_tensor_info> parameters;
-  std::vector<Initializer> initializers; ///< One for each parameter.
+  std::vector<Parameter> parameters;
   size_t packedBytes;
   Entry prepare;
-  Entry forward;
+  Entry forward; ///< Empty in a model for training.
   Entry peak;
+  std::optional<Training> training;
   /// Owns the C strings above, and keeps them in place when it moves.
   std::unique_ptr<std::list<std::string>> strings;
 };

@@ -4,13 +4,67 @@
 #include "files/Elements.h"
 #include "files/Fit.h"
 #include "files/Random.h"
-#include "files/TensorFile.h"
+
+#include <algorithm>
 
 namespace hc::rt {
 
-static Buffer pack(const Manifest &manifest,
-                   const std::vector<const void *> &parameters,
-                   const hc_options &options) {
+static void fillInitial(const Parameter &parameter, uint64_t seed, void *out) {
+  const std::vector<double> &pattern = parameter.pattern;
+  if (pattern.empty())
+    return fillUniform(parameter.info, seed, parameter.bound, out);
+  // Untouched pages are zero, and take no memory.
+  if (std::ranges::all_of(pattern, [](double value) { return value == 0; }))
+    return;
+  size_t count = countScalars(parameter.info);
+  visitDtype(parameter.info.dtype, [&]<typename Scalar>(Scalar) {
+    for (size_t i = 0; i < count; ++i)
+      static_cast<Scalar *>(out)[i] =
+          static_cast<Scalar>(pattern[i % pattern.size()]);
+  });
+}
+
+void Weights::addInitial(const Parameter &parameter, uint64_t seed) {
+  void *data = copies.add(parameter.info);
+  fillInitial(parameter, seed, data);
+  values.push_back(data);
+}
+
+void Weights::addStored(const TensorFile &file, const hc_tensor_info &info) {
+  const StoredTensor &tensor = file.get(info.name);
+  checkParameter(tensor, info);
+  if (isUsableInPlace(tensor, info.dtype)) {
+    values.push_back(tensor.data.data());
+    return;
+  }
+  void *copy = copies.add(info);
+  readScalars(tensor, 0, countScalars(info), info.dtype, copy);
+  values.push_back(copy);
+}
+
+Weights::Weights(const Manifest &manifest, uint64_t seed) {
+  for (const Parameter &parameter : manifest.parameters)
+    addInitial(parameter, seed);
+}
+
+Weights::Weights(const Manifest &manifest, const TensorFile &file,
+                 bool withOptimizer) try {
+  for (const Parameter &parameter : manifest.parameters) {
+    if (parameter.ofOptimizer && !withOptimizer)
+      addInitial(parameter, /*seed=*/0);
+    else
+      addStored(file, parameter.info);
+  }
+} catch (const Error &error) {
+  std::string owner = file.metadata(modelNameKey);
+  if (owner.empty() || owner == manifest.name)
+    throw;
+  fail(error.status, error.what(), ". It is a checkpoint of the model '", owner,
+       "', not of '", manifest.name, "'");
+}
+
+Buffer pack(const Manifest &manifest, const Weights &weights,
+            const hc_options &options) {
   Buffer packed(manifest.packedBytes);
   ThreadPool pool(options.threads);
   Executor executor(manifest.prepare, pool, packed.data());
@@ -18,54 +72,8 @@ static Buffer pack(const Manifest &manifest,
     packed.poison();
     executor.poison();
   }
-  executor.run({.parameters = parameters.data()});
+  executor.run({.parameters = weights.pointers()});
   return packed;
-}
-
-Buffer packFromFile(const Manifest &manifest, const std::string &path,
-                    const hc_options &options) {
-  TensorFile file(path);
-  std::vector<Buffer> copies;
-  std::vector<const void *> parameters;
-  for (const hc_tensor_info &info : manifest.parameters) {
-    const StoredTensor &tensor = file.get(info.name);
-    checkParameter(tensor, info);
-    if (isUsableInPlace(tensor, info.dtype)) {
-      parameters.push_back(tensor.data.data());
-      continue;
-    }
-    void *copy = copies.emplace_back(info.bytes).data();
-    readScalars(tensor, 0, countScalars(info), info.dtype, copy);
-    parameters.push_back(copy);
-  }
-  return pack(manifest, parameters, options);
-}
-
-/// Sets the x components of a zeroed tensor.
-static void fillConstant(const hc_tensor_info &info, double value, void *out) {
-  size_t parts = info.algebra == HC_REAL ? 1 : 2;
-  size_t count = countScalars(info);
-  visitDtype(info.dtype, [&]<typename Scalar>(Scalar) {
-    for (size_t i = 0; i < count; i += parts)
-      static_cast<Scalar *>(out)[i] = static_cast<Scalar>(value);
-  });
-}
-
-Buffer packFromSeed(const Manifest &manifest, uint64_t seed,
-                    const hc_options &options) {
-  std::vector<Buffer> buffers;
-  std::vector<const void *> parameters;
-  for (size_t i = 0; i < manifest.parameters.size(); ++i) {
-    const hc_tensor_info &info = manifest.parameters[i];
-    auto [uniform, value] = manifest.initializers[i];
-    void *data = buffers.emplace_back(info.bytes).data();
-    if (uniform)
-      fillUniform(info, seed, value, data);
-    else
-      fillConstant(info, value, data);
-    parameters.push_back(data);
-  }
-  return pack(manifest, parameters, options);
 }
 
 } // namespace hc::rt

@@ -1,18 +1,39 @@
-// Both functions run `prepare` and return the packed buffer. Nothing else that
-// they allocate or map outlives the call.
 #ifndef HC_CORE_WEIGHTS_H
 #define HC_CORE_WEIGHTS_H
 
 #include "core/Buffer.h"
 #include "core/Manifest.h"
+#include "files/TensorFile.h"
 
 namespace hc::rt {
 
-Buffer packFromFile(const Manifest &manifest, const std::string &path,
-                    const hc_options &options);
+/// The metadata in which a checkpoint names its model.
+inline constexpr const char *modelNameKey = "hc.model";
 
-Buffer packFromSeed(const Manifest &manifest, uint64_t seed,
-                    const hc_options &options);
+/// A value for each of a manifest's parameters.
+class Weights {
+public:
+  /// The initial values.
+  Weights(const Manifest &manifest, uint64_t seed);
+
+  /// May point into `file`. The optimiser's tensors are read only on request,
+  /// and otherwise have their initial values.
+  Weights(const Manifest &manifest, const TensorFile &file,
+          bool withOptimizer = false);
+
+  const void *const *pointers() const { return values.data(); }
+
+private:
+  void addInitial(const Parameter &parameter, uint64_t seed);
+  void addStored(const TensorFile &file, const hc_tensor_info &info);
+
+  TensorBuffers copies;
+  std::vector<const void *> values;
+};
+
+/// Runs `prepare` and returns the packed buffer.
+Buffer pack(const Manifest &manifest, const Weights &weights,
+            const hc_options &options);
 
 } // namespace hc::rt
 

@@ -80,4 +80,44 @@ int64_t checkInput(const StoredTensor &tensor, const hc_tensor_info &info) {
   return check(tensor, info, "input", info.algebra != HC_REAL);
 }
 
+void checkLabels(StoredTensor tensor, const hc_tensor_info &info,
+                 int64_t samples) {
+  Shape &shape = tensor.shape;
+  if (info.algebra == HC_REAL && shape.size() == info.rank + 1) {
+    if (shape[1] == 1)
+      shape.erase(shape.begin() + 1);
+    else if (info.dtype == HC_I64)
+      fail(HC_INVALID_TENSOR, tensor.label, " has shape ", formatShape(shape),
+           ", but labels are class numbers. If they are one-hot, convert them "
+           "as numpy.argmax(t, 1) does");
+  }
+  if (int64_t count = checkInput(tensor, info); count != samples)
+    fail(HC_INVALID_TENSOR, tensor.label, " has the labels of ", count,
+         " samples, but the input has ", samples);
+}
+
+void checkClasses(const StoredTensor &tensor, size_t first,
+                  std::span<const int64_t> labels, int64_t classes) {
+  for (size_t i = 0; i < labels.size(); ++i)
+    if (labels[i] < 0 || labels[i] >= classes)
+      fail(HC_INVALID_TENSOR, tensor.label, " has the label ", labels[i],
+           " at position ", first + i, ", but the model's classes are 0 to ",
+           classes - 1);
+}
+
+void requireInference(const hc_model_info &model) {
+  if (model.training)
+    fail(HC_INVALID_CALL, "the model '", model.name,
+         "' was compiled for training. Give it to hc-train or a trainer, or "
+         "compile it again without --train");
+}
+
+const hc_training_info &requireTraining(const hc_model_info &model) {
+  if (!model.training)
+    fail(HC_INVALID_CALL, "the model '", model.name,
+         "' was compiled for inference. To train it, compile it again with "
+         "hc-translate --train");
+  return *model.training;
+}
+
 } // namespace hc::rt

@@ -26,7 +26,8 @@ bool isNpy(std::string_view bytes);
 StoredTensor readNpy(const InputFile &file);
 
 bool isSafetensors(std::string_view bytes);
-std::map<std::string, StoredTensor> readSafetensors(const InputFile &file);
+std::map<std::string, StoredTensor> readSafetensors(const InputFile &file,
+                                                    Metadata &metadata);
 
 } // namespace hc::rt
 

@@ -7,6 +7,9 @@ namespace hc::rt {
 
 /// A file that takes the place of `path` only when it is committed. Devices and
 /// pipes cannot be replaced, so they are written directly.
+///
+/// Where the file system allows, it has no name until then, so that a killed
+/// process leaves nothing behind.
 class OutputFile {
 public:
   explicit OutputFile(std::string path);
@@ -21,6 +24,7 @@ private:
   std::string path;
   std::string target;    ///< `path` with its links followed.
   std::string temporary; ///< Empty if there is nothing to rename.
+  bool named = false;    ///< Whether `temporary` exists.
   Descriptor file;
 };
 

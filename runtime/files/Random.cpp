@@ -20,9 +20,13 @@ static uint64_t hashName(std::string_view name) {
   return hash;
 }
 
+static uint64_t startStream(uint64_t seed, std::string_view name) {
+  return nextBits(seed) ^ hashName(name);
+}
+
 void fillUniform(const hc_tensor_info &info, uint64_t seed, double bound,
                  void *out) {
-  uint64_t state = nextBits(seed) ^ hashName(info.name);
+  uint64_t state = startStream(seed, info.name);
   // An odd integer times one step: symmetric, and with no sum that a compiler
   // could fuse into the product.
   double step = bound * 0x1p-31;
@@ -32,6 +36,18 @@ void fillUniform(const hc_tensor_info &info, uint64_t seed, double bound,
       value = static_cast<Scalar>(
           static_cast<int32_t>(nextBits(state) >> 32 | 1) * step);
   });
+}
+
+uint64_t makeStepKey(uint64_t seed, int64_t step) {
+  uint64_t state = startStream(seed, "hc dropout") + step;
+  return nextBits(state);
+}
+
+void shuffle(std::span<int64_t> order, uint64_t seed, int64_t epoch) {
+  uint64_t state = startStream(seed, "hc shuffle") + epoch;
+  state = nextBits(state);
+  for (size_t count = order.size(); count > 1; --count)
+    std::swap(order[count - 1], order[nextBits(state) % count]);
 }
 
 } // namespace hc::rt

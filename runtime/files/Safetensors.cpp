@@ -70,17 +70,21 @@ bool isSafetensors(std::string_view bytes) {
   return bytes.size() > lengthSize && bytes[lengthSize] == '{';
 }
 
-std::map<std::string, StoredTensor> readSafetensors(const InputFile &file) try {
+std::map<std::string, StoredTensor> readSafetensors(const InputFile &file,
+                                                    Metadata &metadata) try {
   std::string_view text = readHeader(file, 0, lengthSize);
   const json header = json::parse(text);
-  auto metadata = header.find(metadataKey);
+  if (auto notes = header.find(metadataKey); notes != header.end())
+    for (const auto &note : notes->items())
+      if (note.value().is_string())
+        metadata[note.key()] = note.value();
   std::map<std::string, StoredTensor> tensors;
   for (const auto &[name, entry] : header.get_ref<const json::object_t &>()) {
     if (name == metadataKey)
       continue;
     tensors[name] = readTensor(file, lengthSize + text.size(), name, entry);
-    if (metadata != header.end() && metadata->is_object())
-      tensors[name].algebra = metadata->value(algebraKey(name), "");
+    if (auto found = metadata.find(algebraKey(name)); found != metadata.end())
+      tensors[name].algebra = found->second;
   }
   return tensors;
 } catch (const json::exception &error) {
@@ -88,14 +92,15 @@ std::map<std::string, StoredTensor> readSafetensors(const InputFile &file) try {
        " has a damaged safetensors header: ", error.what());
 }
 
-void writeSafetensors(OutputFile &file, std::span<const TensorData> tensors) {
+void writeSafetensors(OutputFile &file, std::span<const TensorData> tensors,
+                      const Metadata &metadata) {
   // The format allows no gaps, so only this order keeps every tensor aligned.
   std::vector<TensorData> sorted(tensors.begin(), tensors.end());
   std::ranges::sort(sorted, std::greater(), [](const TensorData &data) {
     return encodingOf(data.info.dtype).size;
   });
 
-  json header = json::object();
+  json header{{metadataKey, metadata}};
   size_t offset = 0;
   for (const auto &[info, data] : sorted) {
     if (header.contains(info.name))

@@ -60,6 +60,15 @@ inline size_t countScalars(const hc_tensor_info &info) {
   return info.bytes / encodingOf(info.dtype).size;
 }
 
+/// The scalars in one sample of a batched tensor.
+inline size_t countRowScalars(const hc_tensor_info &info) {
+  return countScalars(info) / info.shape[0];
+}
+
+inline size_t countRowBytes(const hc_tensor_info &info) {
+  return info.bytes / info.shape[0];
+}
+
 /// Sets the rank, the shape and the size in bytes.
 void setShape(hc_tensor_info &info, const Shape &shape);
 

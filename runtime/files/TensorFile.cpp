@@ -9,7 +9,7 @@ TensorFile::TensorFile(const std::string &path) : file(path) {
   else if (isIdx(bytes))
     tensors[""] = readIdx(file);
   else if (isSafetensors(bytes))
-    tensors = readSafetensors(file);
+    tensors = readSafetensors(file, notes);
   else if (bytes.starts_with("PK"))
     fail(HC_INVALID_FILE, path,
          " is a zip archive, as .npz and .pt files are. Save its tensors as "
@@ -33,6 +33,11 @@ const StoredTensor &TensorFile::get(const std::string &name) const {
 
 const StoredTensor &TensorFile::getOnlyOr(const std::string &name) const {
   return tensors.size() == 1 ? tensors.begin()->second : get(name);
+}
+
+std::string TensorFile::metadata(const std::string &key) const {
+  auto found = notes.find(key);
+  return found == notes.end() ? "" : found->second;
 }
 
 std::string_view readHeader(const InputFile &file, size_t offset,

@@ -11,6 +11,8 @@ namespace hc::rt {
 
 inline constexpr size_t maxHeaderBytes = (size_t{1} << 24) - 1;
 
+using Metadata = std::map<std::string, std::string>;
+
 /// A safetensors, .npy or IDX file, told apart by content.
 class TensorFile {
 public:
@@ -21,13 +23,21 @@ public:
   /// The only tensor whatever its name, or else the one called `name`.
   const StoredTensor &getOnlyOr(const std::string &name) const;
 
+  const std::string &path() const { return file.path(); }
+  size_t size() const { return tensors.size(); }
+
+  /// What a safetensors file records under `key`, or "".
+  std::string metadata(const std::string &key) const;
+
 private:
   InputFile file;
   std::map<std::string, StoredTensor> tensors;
+  Metadata notes;
 };
 
 void writeNpy(OutputFile &file, const TensorData &tensor);
-void writeSafetensors(OutputFile &file, std::span<const TensorData> tensors);
+void writeSafetensors(OutputFile &file, std::span<const TensorData> tensors,
+                      const Metadata &metadata = {});
 
 } // namespace hc::rt
 

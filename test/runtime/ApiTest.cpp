@@ -2,21 +2,9 @@
 
 #include "hc/runtime.hpp"
 
-#include <atomic>
 #include <cmath>
 #include <sys/wait.h>
 #include <thread>
-
-static std::atomic<size_t> allocations = 0;
-
-// Weak, so as to give way to a sanitizer's.
-[[gnu::weak]] void *operator new(size_t size) {
-  ++allocations;
-  if (void *memory = std::malloc(size))
-    return memory;
-  throw std::bad_alloc();
-}
-[[gnu::weak]] void operator delete(void *memory) noexcept { std::free(memory); }
 
 namespace hc::rt::test {
 namespace {
@@ -111,11 +99,11 @@ TEST_F(ApiTest, RunsWithoutAllocating) {
   Context context(model, {.threads = 2});
   Floats input(12);
   Floats output(12);
-  size_t before = allocations;
+  size_t before = countAllocations();
   if (before == 0)
     GTEST_SKIP() << "a sanitizer has replaced operator new";
   context.run(input.data(), output.data());
-  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(countAllocations(), before);
 }
 
 TEST_F(ApiTest, RunsAfterFork) {

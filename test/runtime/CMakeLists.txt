@@ -12,18 +12,20 @@ function(add_test_model name source)
 endfunction()
 
 add_executable(hc-runtime-tests
-  ApiTest.cpp ExecutorTest.cpp FitTest.cpp HcRunTest.cpp ModelLibraryTest.cpp
-  OutputFileTest.cpp RandomTest.cpp Support.cpp TensorFileTest.cpp)
+  ApiTest.cpp ExecutorTest.cpp FitTest.cpp HcRunTest.cpp HcTrainTest.cpp
+  ModelLibraryTest.cpp OutputFileTest.cpp RandomTest.cpp Support.cpp
+  TensorFileTest.cpp TrainerTest.cpp)
 target_compile_definitions(hc-runtime-tests PRIVATE
   HC_TEST_MODELS="${CMAKE_CURRENT_BINARY_DIR}"
   HC_TOOLS="$<TARGET_FILE_DIR:hc-run>")
 target_link_libraries(hc-runtime-tests PRIVATE
   hc_runtime hc_runtime_core GTest::gtest_main ZLIB::ZLIB)
-add_dependencies(hc-runtime-tests hc-run hc-embed-example)
+add_dependencies(hc-runtime-tests hc-run hc-train hc-embed-example)
 
 add_test_model(classifier Classifier.cpp)
 add_test_model(future Classifier.cpp ABI_VERSION=999)
 add_test_model(mixed Mixed.cpp)
 add_test_model(plain Plain.cpp)
+add_test_model(recorder Recorder.cpp)
 
 add_test(NAME runtime COMMAND hc-runtime-tests)

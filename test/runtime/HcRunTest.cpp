@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <sys/wait.h>
 
 namespace hc::rt::test {
 namespace {
@@ -30,18 +29,6 @@ protected:
                                   {"u", "F32", "[3, 3, 2]", bytesOf(u)},
                                   {"scale", "I8", "[3]",
                                    bytesOf<int8_t>({1, 0, -1})}}));
-  }
-
-  /// Returns what the tool printed.
-  static std::string run(const std::string &command, int exitCode = 0) {
-    std::string line = "'" HC_TOOLS "'/" + command + " >printed 2>&1";
-    // NOLINTNEXTLINE(bugprone-command-processor): every command is a literal.
-    int status = std::system(line.c_str());
-    std::string printed = readFile("printed");
-    EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == exitCode)
-        << command << "\n"
-        << printed;
-    return printed;
   }
 
   static std::string classify(const std::string &flags, int exitCode = 0) {
@@ -101,7 +88,8 @@ TEST_F(HcRunTest, PrintsAccuracy) {
   };
   EXPECT_TRUE(
       contains(label({0, 1, 2, 2, 1, 1}, 0), "accuracy: 83.33% (5 of 6)"));
-  EXPECT_TRUE(contains(label({0, 1, 2}, 1), "labels of 6 samples"));
+  EXPECT_TRUE(contains(label({0, 1, 2}, 1),
+                       "labels of 3 samples, but the input has 6"));
   EXPECT_TRUE(contains(label({0, 1, 2, 3, 1, 1}, 1), "label 3 at position 3"));
   EXPECT_TRUE(contains(label({-1, 1, 2, 2, 1, 1}, 1), "label -1"));
   writeFile("x", npy("<f4", "(3,)", bytesOf(Floats(3, NAN))));

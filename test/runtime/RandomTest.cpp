@@ -36,5 +36,17 @@ TEST(RandomTest, IsUniformWithinTheBound) {
       1.0 / 12, 0.002);
 }
 
+TEST(RandomTest, ShufflesIntoEveryOrderAlike) {
+  std::map<Shape, int> counts;
+  for (int epoch = 0; epoch < 6000; ++epoch) {
+    Shape order{0, 1, 2};
+    shuffle(order, 0, epoch);
+    ++counts[order];
+  }
+  EXPECT_EQ(counts.size(), 6U);
+  for (const auto &[order, count] : counts)
+    EXPECT_NEAR(count, 1000, 120);
+}
+
 } // namespace
 } // namespace hc::rt::test

@@ -3,7 +3,20 @@
 #include "files/Elements.h"
 #include "files/Error.h"
 
+#include <atomic>
 #include <fstream>
+#include <sys/wait.h>
+
+static std::atomic<size_t> allocations = 0;
+
+// Weak, so as to give way to a sanitizer's.
+[[gnu::weak]] void *operator new(size_t size) {
+  ++allocations;
+  if (void *memory = std::malloc(size))
+    return memory;
+  throw std::bad_alloc();
+}
+[[gnu::weak]] void operator delete(void *memory) noexcept { std::free(memory); }
 
 namespace hc::rt::test {
 
@@ -18,6 +31,19 @@ void InFolder::SetUp() {
 void InFolder::TearDown() {
   std::filesystem::current_path(previous);
   std::filesystem::remove_all(folder);
+}
+
+size_t countAllocations() { return allocations; }
+
+std::string run(const std::string &command, int exitCode) {
+  std::string line = "'" HC_TOOLS "'/" + command + " >printed 2>&1";
+  // NOLINTNEXTLINE(bugprone-command-processor): every command is a literal.
+  int status = std::system(line.c_str());
+  std::string printed = readFile("printed");
+  EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == exitCode)
+      << command << "\n"
+      << printed;
+  return printed;
 }
 
 std::string writeFile(const std::string &path, std::string_view bytes) {

@@ -20,6 +20,12 @@ private:
   std::filesystem::path folder;
 };
 
+/// The calls of operator new so far, or 0 if a sanitizer has replaced it.
+size_t countAllocations();
+
+/// Runs one of the tools, and returns what it printed.
+std::string run(const std::string &command, int exitCode = 0);
+
 using Floats = std::vector<float>;
 
 template <typename T> std::string bytesOf(const std::vector<T> &values) {

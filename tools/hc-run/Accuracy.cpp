@@ -1,6 +1,7 @@
 #include "Accuracy.h"
 
 #include "files/Elements.h"
+#include "files/Fit.h"
 #include "files/TensorFile.h"
 
 #include <algorithm>
@@ -21,24 +22,13 @@ std::vector<int64_t> readLabels(const std::string &path,
 
   TensorFile file(path);
   const StoredTensor &tensor = file.getOnlyOr("labels");
-  if (tensor.encoding.isComplex())
-    fail(HC_INVALID_TENSOR, tensor.label,
-         " is complex, but labels are classes");
-  if (tensor.shape != Shape{samples} && tensor.shape != Shape{samples, 1} &&
-      !(tensor.shape.empty() && samples == 1))
-    fail(HC_INVALID_TENSOR, tensor.label, " has shape ",
-         formatShape(tensor.shape), ", but the labels of ", samples,
-         " samples need ", formatShape({samples}));
+  hc_tensor_info info{"labels", HC_I64, HC_REAL, /*batched=*/true};
+  setShape(info, {samples});
+  checkLabels(tensor, info, samples);
 
   std::vector<int64_t> labels(samples);
   readScalars(tensor, 0, samples, HC_I64, labels.data());
-  for (int64_t i = 0; i < samples; ++i) {
-    int64_t classes = static_cast<int64_t>(countScalars(scores)) / samples;
-    if (labels[i] < 0 || labels[i] >= classes)
-      fail(HC_INVALID_TENSOR, tensor.label, " has the label ", labels[i],
-           " at position ", i, ", but the model's classes are 0 to ",
-           classes - 1);
-  }
+  checkClasses(tensor, 0, labels, countRowScalars(scores));
   return labels;
 }
 

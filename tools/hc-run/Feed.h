@@ -1,7 +1,10 @@
 #ifndef HC_RUN_FEED_H
 #define HC_RUN_FEED_H
 
-#include "files/TensorFile.h"
+#include "core/Buffer.h"
+#include "files/Samples.h"
+
+#include <optional>
 
 namespace hc::rt {
 
@@ -25,13 +28,10 @@ public:
 
   /// Runs the staged batch.
   void runBatch(Context &context, double *launchSeconds = nullptr) const {
-    context.run(inputs, outputs, launchSeconds);
+    context.run(inputs.pointers(), outputs.pointers(), launchSeconds);
   }
 
 private:
-  void openInputs(const std::vector<std::string> &paths);
-  void *allocate(size_t bytes);
-
   /// Which bytes of a whole tensor belong to the batch that starts at `first`.
   struct Range {
     size_t offset;
@@ -41,12 +41,10 @@ private:
 
   const Model &model;
   int64_t sampleCount;
-  std::vector<TensorFile> files;
-  std::vector<StoredTensor> sources; ///< Empty if the input is random.
-  std::vector<std::vector<std::byte>> storage;
-  std::vector<void *> inputs;
-  std::vector<void *> outputs;
-  std::vector<void *> resultBuffers;
+  std::optional<Samples> source; ///< Empty if the input is random.
+  TensorBuffers inputs;
+  TensorBuffers outputs;
+  TensorBuffers resultBuffers;
   std::vector<TensorData> resultViews;
 };
 

@@ -1,6 +1,8 @@
 // Runs a compiled model on tensor files. See docs/hc-run.md.
 #include "Accuracy.h"
-#include "Timing.h"
+#include "Feed.h"
+#include "common/Tool.h"
+#include "files/Fit.h"
 
 #include <CLI/CLI.hpp>
 #include <cinttypes>
@@ -13,50 +15,21 @@ using namespace hc::rt;
 
 namespace {
 
-struct Flags {
-  std::string model;
-  std::optional<std::string> weights;
-  std::optional<uint64_t> seed;
-  std::vector<std::string> inputs;
+struct Flags : CommonFlags {
   std::vector<std::string> outputs;
-  std::optional<std::string> labels;
-  hc_options options{};
-  bool profile = false;
-  bool benchmark = false;
-  double seconds = 1;
 };
 
 void declareFlags(CLI::App &app, Flags &flags) {
-  app.set_version_flag("--version", "hc-run " HC_VERSION);
   app.footer("Example:\n  hc-run model.so --weights w.safetensors "
              "--input x.npy --output y.npy");
-  app.add_option("model", flags.model, "The output of hc-translate")
-      ->required();
-  CLI::Option *weights =
-      app.add_option("--weights", flags.weights, "A safetensors file");
   app.add_option("--seed", flags.seed, "Use random weights from this seed")
-      ->excludes(weights);
-  app.add_option("--input", flags.inputs,
-                 "A .npy, IDX or safetensors file for each input, or one "
-                 "safetensors file for all")
-      ->allow_extra_args(false);
+      ->excludes("--weights");
   app.add_option("--output", flags.outputs,
                  "A .npy or .safetensors file for each output, or one "
                  ".safetensors file for all")
       ->allow_extra_args(false);
   app.add_option("--labels", flags.labels,
                  "A class for each sample, to print the accuracy");
-  app.add_option("--threads", flags.options.threads,
-                 "Default: one for each CPU that the process may use")
-      ->check(CLI::Range(1, HC_MAX_THREADS));
-  app.add_flag("--profile", flags.profile, "Print the time of each layer");
-  app.add_flag("--benchmark", flags.benchmark,
-               "Print the time of one batch as JSON");
-  app.add_option("--benchmark-seconds", flags.seconds,
-                 "How long --benchmark and --profile measure (default: 1)")
-      ->check(CLI::Range(0.0, 3600.0));
-  app.add_flag("--poison", flags.options.poison,
-               "Fill working memory with NaN first, to test the compiler");
 }
 
 bool isSafetensorsPath(const std::string &path) {
@@ -68,10 +41,10 @@ bool writesOneFile(const Flags &flags) {
 }
 
 void checkFlags(const Flags &flags, const Model &model) {
+  requireInference(model.info());
   if (!flags.weights && !flags.seed && !model.parameters().empty())
     fail(HC_INVALID_CALL, "the model has parameters: give --weights or --seed");
-  bool onlyTimes = (flags.benchmark || flags.profile) &&
-                   flags.outputs.empty() && !flags.labels;
+  bool onlyTimes = flags.timing.any() && flags.outputs.empty() && !flags.labels;
   if (flags.inputs.empty() && !model.inputs().empty() && !onlyTimes)
     fail(HC_INVALID_CALL, "the model has inputs: give --input");
   size_t outputs = model.outputs().size();
@@ -130,27 +103,17 @@ void run(const Flags &flags) {
     printAccuracy(feed.results().front(), labels);
 
   feed.stage(0);
-  if (flags.profile)
-    printProfile(model, context, feed, flags.seconds);
-  if (flags.benchmark)
-    printBenchmark(model, context, feed, flags.seconds, loadSeconds);
-  if (std::fflush(stdout) != 0)
-    failSystem("write", "the standard output");
+  printTimings(flags.timing,
+               {model, context.threads(), loadSeconds,
+                [&](double *times) { feed.runBatch(context, times); },
+                [&] { return context.measurePeak(); }});
 }
 
 } // namespace
 
-int main(int argc, char **argv) try {
-  CLI::App app("Runs a compiled model.", "hc-run");
+int main(int argc, char **argv) {
   Flags flags;
-  declareFlags(app, flags);
-  CLI11_PARSE(app, argc, argv);
-  run(flags);
-  return 0;
-} catch (const std::bad_alloc &) {
-  std::fputs("hc-run: error: out of memory\n", stderr);
-  return 1;
-} catch (const std::exception &error) {
-  std::fprintf(stderr, "hc-run: error: %s\n", error.what());
-  return 1;
+  return runTool(
+      "hc-run", "Runs a compiled model.", {argv, argv + argc}, flags,
+      [&](CLI::App &app) { declareFlags(app, flags); }, [&] { run(flags); });
 }

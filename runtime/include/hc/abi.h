@@ -7,7 +7,7 @@
  *    "cpu": {"arch": "x86_64", "features": ["avx2", "fma"]},
  *    "batch": 8,
  *    "unsplittable": "",
- *    "parameters": [TENSOR with "init": {"constant": 1.0} or {"uniform": 0.1}],
+ *    "parameters": [TENSOR with "init": {"constant": [1]} or {"uniform": 0.1}],
  *    "packed_bytes": 4096,
  *    "entries": {"prepare": ENTRY, "forward": ENTRY, "peak": ENTRY}}
  *
@@ -24,7 +24,8 @@
  *   trailing axis of 2 that every algebra but real has in memory.
  * - The first axis of a `batched` tensor counts samples. Samples are
  *   independent unless `unsplittable` gives the reason why they are not.
- * - `constant` is the x component, with y = 0. `uniform` bounds each component.
+ * - `constant` repeats over the scalars in memory, so 1 + 0t is [1, 0].
+ *   `uniform` bounds each component.
  * - An argument is a byte offset into "arena" or "packed", or the index of an
  *   "input", "output" or "parameter".
  *
@@ -43,6 +44,38 @@
  * The arena, the packed buffer and each thread's scratch are aligned to
  * HC_ALIGNMENT and may hold anything beforehand. Other buffers need only the
  * alignment of their elements.
+ *
+ * A model for training has these in place of `forward`:
+ *
+ *   "training": {"loss": "cross-entropy", "optimizer": "sgd", "classes": 10},
+ *   "entries": {"load": ENTRY, "save": ENTRY, "step": ENTRY, "evaluate": ENTRY}
+ *
+ * - `loss` is cross-entropy, binary-cross-entropy or mse, and only the first
+ *   has `classes`. `optimizer` is sgd, adam or adamw.
+ * - `parameters` lists all lasting state, in any order. The optimiser's tensors
+ *   have "optimizer": true, and names such as optimizer.exp_avg.conv1.weight.
+ * - The packed buffer holds that state in a private layout. No entry has a
+ *   "parameter" argument or more than one slice, and nothing in the arena
+ *   outlives a call.
+ *
+ *   entry     inputs                          outputs         packed buffer
+ *   prepare                                                   gets constants
+ *   load      parameters                                      gets the state
+ *   save                                      parameters      unchanged
+ *   step      model's, labels, rows, SCALARS  loss, accuracy  updated
+ *   evaluate  model's, labels, rows           loss, accuracy  unchanged
+ *
+ * - `prepare` runs once, first. `evaluate` runs the layers in inference mode.
+ * - `labels` is batched. It is i64 for cross-entropy, shaped as the model's
+ *   output without its class axis, and otherwise of the output's type.
+ * - `rows`, an i64 from 1 to `batch`, counts the valid rows. The others get no
+ *   weight, but must be copies of valid rows, since a NaN there would spread.
+ *   A model that is `unsplittable` is exact only for whole batches.
+ * - SCALARS are the i64s `key` (random bits for dropout, new at each step) and
+ *   `step` (1 for the first), and the f64s `rate`, `weight_decay`, `momentum`,
+ *   `nesterov` (0 or 1), `beta1`, `beta2` and `eps`.
+ * - `loss` and `accuracy` are f64 means over the valid rows. Only cross-entropy
+ *   has `accuracy`.
  */
 #ifndef HC_ABI_H
 #define HC_ABI_H

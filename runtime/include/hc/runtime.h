@@ -25,7 +25,8 @@ typedef enum hc_status {
   HC_INCOMPATIBLE_MODEL, /* The model is for another ABI or CPU. */
   HC_INVALID_TENSOR,     /* A tensor is missing or does not fit the model. */
   HC_OUT_OF_MEMORY,
-  HC_INTERNAL_ERROR
+  HC_INTERNAL_ERROR,
+  HC_NOT_FINITE /* Training met a NaN or an infinity. */
 } hc_status;
 
 typedef enum hc_dtype { HC_F32, HC_F64, HC_I32, HC_I64, HC_BOOL } hc_dtype;
@@ -49,6 +50,22 @@ typedef struct hc_launch_info {
   double flops;
 } hc_launch_info;
 
+typedef enum hc_loss {
+  HC_CROSS_ENTROPY,
+  HC_BINARY_CROSS_ENTROPY,
+  HC_MSE
+} hc_loss;
+
+typedef enum hc_optimizer { HC_SGD, HC_ADAM, HC_ADAMW } hc_optimizer;
+
+typedef struct hc_training_info {
+  hc_loss loss;
+  hc_optimizer optimizer;
+  int64_t classes; /* 0 unless the loss is cross-entropy. */
+} hc_training_info;
+
+/* A model for training has the labels as its last input, no outputs, and the
+ * launches of one step. */
 typedef struct hc_model_info {
   const char *name;
   int64_t batch;
@@ -61,6 +78,7 @@ typedef struct hc_model_info {
   const hc_tensor_info *parameters;
   size_t launch_count;
   const hc_launch_info *launches;
+  const hc_training_info *training; /* Null in a model for inference. */
 } hc_model_info;
 
 /* Zeros, or a null pointer in place of the struct, give the defaults. */

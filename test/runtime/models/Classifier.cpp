@@ -40,7 +40,7 @@ const hc_model_table hc_compiled_model = {ABI_VERSION, MANIFEST_START R"(
   {"name": "fc.weight", "dtype": "f32", "algebra": "complex", "shape": [3],
    "init": {"uniform": 0.5}},
   {"name": "fc.bias", "dtype": "f32", "algebra": "complex", "shape": [3],
-   "init": {"constant": 7.0}}],
+   "init": {"constant": [7.0, 0.0]}}],
 "entries": {
   "prepare": {
     "inputs": [], "outputs": [], "arena_bytes": 24, "scratch_bytes": 0,

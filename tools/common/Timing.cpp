@@ -1,8 +1,9 @@
-#include "Timing.h"
+#include "common/Timing.h"
 
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <vector>
 
 namespace hc::rt {
 namespace {
@@ -22,8 +23,8 @@ template <typename Body> void repeat(double seconds, int minRuns, Body body) {
 
 /// Calls `timedRun` once the pages, caches and threads are warm.
 template <typename Body>
-void sample(Context &context, const Feed &feed, double seconds, Body timedRun) {
-  repeat(seconds / 5, 2, [&] { feed.runBatch(context); });
+void sample(const Workload &workload, double seconds, Body timedRun) {
+  repeat(seconds / 5, 2, [&] { workload.run(nullptr); });
   repeat(seconds, 5, timedRun);
 }
 
@@ -45,29 +46,26 @@ std::vector<Layer> groupLaunches(const Model &model) {
 
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
-} // namespace
-
-void printBenchmark(const Model &model, Context &context, const Feed &feed,
-                    double seconds, double loadSeconds) {
+void printBenchmark(const Workload &workload, double seconds) {
   std::vector<double> times;
-  sample(context, feed, seconds, [&] {
+  sample(workload, seconds, [&] {
     Stopwatch watch;
-    feed.runBatch(context);
+    workload.run(nullptr);
     times.push_back(watch.seconds());
   });
   std::printf(R"({"median_ms": %.6g, "min_ms": %.6g, "runs": %zu, )"
               R"("batch": %)" PRId64 R"(, "threads": %d, "load_ms": %.6g})"
               "\n",
               1e3 * median(times), 1e3 * std::ranges::min(times), times.size(),
-              model.info().batch, context.threads(), 1e3 * loadSeconds);
+              workload.model.info().batch, workload.threads,
+              1e3 * workload.loadSeconds);
 }
 
-void printProfile(const Model &model, Context &context, const Feed &feed,
-                  double seconds) {
-  std::vector<Layer> layers = groupLaunches(model);
-  std::vector<double> launchSeconds(model.launches().size());
-  sample(context, feed, seconds, [&] {
-    feed.runBatch(context, launchSeconds.data());
+void printProfile(const Workload &workload, double seconds) {
+  std::vector<Layer> layers = groupLaunches(workload.model);
+  std::vector<double> launchSeconds(workload.model.launches().size());
+  sample(workload, seconds, [&] {
+    workload.run(launchSeconds.data());
     const double *next = launchSeconds.data();
     for (Layer &layer : layers) {
       double &sum = layer.seconds.emplace_back();
@@ -75,7 +73,7 @@ void printProfile(const Model &model, Context &context, const Feed &feed,
         sum += *next++;
     }
   });
-  double peak = context.measurePeak();
+  double peak = workload.measurePeak();
 
   Layer total{.name = "total", .seconds = {0}};
   int width = static_cast<int>(total.name.size());
@@ -98,7 +96,16 @@ void printProfile(const Model &model, Context &context, const Feed &feed,
     std::printf("\n");
   }
   std::printf("peak: %.1f GFLOP/s on %d thread(s)\n", peak / 1e9,
-              context.threads());
+              workload.threads);
+}
+
+} // namespace
+
+void printTimings(const TimingFlags &flags, const Workload &workload) {
+  if (flags.profile)
+    printProfile(workload, flags.seconds);
+  if (flags.benchmark)
+    printBenchmark(workload, flags.seconds);
 }
 
 } // namespace hc::rt

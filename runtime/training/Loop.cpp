@@ -1,0 +1,137 @@
+#include "training/Loop.h"
+
+#include "files/Random.h"
+#include "training/Recipe.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace hc::rt {
+
+static void addToMeans(hc_metrics &means, const hc_metrics &batch) {
+  double before = means.samples, added = batch.samples;
+  means.loss = (means.loss * before + batch.loss * added) / (before + added);
+  means.accuracy =
+      (means.accuracy * before + batch.accuracy * added) / (before + added);
+  means.samples += batch.samples;
+}
+
+Loop::Loop(const Manifest &manifest, uint64_t seed, const hc_options &options)
+    : stepper(manifest, options), manifest(manifest),
+      validationRows(manifest.batch) {
+  start(Weights(manifest, seed), makeFreshRecord(seed));
+}
+
+Record Loop::makeFreshRecord(uint64_t seed) const {
+  return {{.seed = seed,
+           .recipe = defaultRecipe(manifest.training->info.optimizer)}};
+}
+
+void Loop::start(const Weights &weights, const Record &from) {
+  stepper.load(weights.pointers());
+  record = from;
+  record.info.threads = static_cast<int>(stepper.threads().size());
+  data = nullptr;
+  updateMilestones();
+}
+
+void Loop::loadWeights(const std::string &path) {
+  TensorFile file(path);
+  start(Weights(manifest, file), makeFreshRecord(info().seed));
+}
+
+void Loop::save(const std::string &path) {
+  writeCheckpoint(path, manifest, stepper.save(), record);
+}
+
+void Loop::restore(const std::string &path) {
+  TensorFile file(path);
+  Record stored = readRecord(file, manifest);
+  start(Weights(manifest, file, /*withOptimizer=*/true), stored);
+}
+
+hc_metrics Loop::step(const void *const *inputs, int64_t rows,
+                      const hc_settings &settings, double *launchSeconds) {
+  hc_metrics metrics = stepper.step(inputs, rows, settings, info().seed,
+                                    info().steps + 1, launchSeconds);
+  ++record.info.steps;
+  return metrics;
+}
+
+void Loop::checkOwns(const LabelledData &dataset) const {
+  if (&dataset.manifest() != &manifest)
+    fail(HC_INVALID_CALL,
+         "the data set and the trainer were made from different models");
+}
+
+void Loop::plan(std::shared_ptr<const LabelledData> dataset,
+                const hc_recipe &recipe, bool amend) {
+  checkOwns(*dataset);
+  checkRecipe(recipe, manifest.training->info.optimizer);
+  Record next{info(), manifest.batch, dataset->count(), dataset->fingerprint()};
+  next.info.recipe = recipe;
+  if (info().progress.epoch > 0)
+    checkContinues(record, next, amend);
+  order.resize(next.samples);
+  record = next;
+  data = std::move(dataset);
+  arrange(info().progress.epoch);
+  updateMilestones();
+}
+
+/// An epoch's order does not depend on the one before, so that a checkpoint
+/// need not hold it.
+void Loop::arrange(int64_t epoch) {
+  std::iota(order.begin(), order.end(), 0);
+  if (info().recipe.shuffle)
+    shuffle(order, info().seed, epoch);
+}
+
+void Loop::updateMilestones() {
+  hc_progress &progress = record.info.progress;
+  progress.epoch_done =
+      progress.epoch > 0 && progress.metrics.samples == record.samples;
+  progress.finished = progress.epoch >= info().recipe.epochs &&
+                      (progress.epoch == 0 || progress.epoch_done);
+}
+
+void Loop::advance() {
+  hc_progress progress = info().progress;
+  if (!data || progress.finished)
+    fail(HC_INVALID_CALL,
+         data ? "the plan has no steps left" : "the trainer has no plan");
+  if (progress.epoch == 0 || progress.epoch_done) {
+    progress = {.epoch = progress.epoch + 1};
+    arrange(progress.epoch);
+  }
+  hc_settings settings = info().recipe.settings;
+  settings.rate = progress.rate = rateOfEpoch(info().recipe, progress.epoch);
+
+  int64_t first = progress.metrics.samples;
+  int64_t rows = std::min(manifest.batch, data->count() - first);
+  data->read(std::span(order).subspan(first, rows), stepper.staging());
+  hc_metrics metrics = step(stepper.staging(), rows, settings);
+  addToMeans(progress.metrics, metrics);
+  record.info.progress = progress;
+  updateMilestones();
+  if (!std::isfinite(metrics.loss))
+    fail(HC_NOT_FINITE, "the loss is ",
+         std::isnan(metrics.loss) ? "NaN" : "infinite", " at step ",
+         info().steps, ", in epoch ", progress.epoch,
+         ". Lower the learning rate, or look for NaN and huge values in the "
+         "inputs and weights");
+}
+
+void Loop::validateNext(const LabelledData &dataset, hc_metrics &metrics) {
+  checkOwns(dataset);
+  if (metrics.samples < 0 || metrics.samples >= dataset.count())
+    fail(HC_INVALID_CALL, "no batch follows ", metrics.samples, " of ",
+         dataset.count(), " samples");
+  int64_t rows = std::min(manifest.batch, dataset.count() - metrics.samples);
+  std::iota(validationRows.begin(), validationRows.end(), metrics.samples);
+  dataset.read(std::span(validationRows).first(rows), stepper.staging());
+  addToMeans(metrics, stepper.evaluate(stepper.staging(), rows));
+}
+
+} // namespace hc::rt

@@ -1,0 +1,48 @@
+#ifndef HC_TRAINING_LOOP_H
+#define HC_TRAINING_LOOP_H
+
+#include "training/Checkpoint.h"
+#include "training/LabelledData.h"
+#include "training/Stepper.h"
+
+namespace hc::rt {
+
+/// Takes a Stepper through the epochs of a recipe, and knows where it stands.
+/// hc/training.h documents the calls.
+class Loop {
+public:
+  Loop(const Manifest &manifest, uint64_t seed, const hc_options &options);
+
+  const hc_trainer_info &info() const { return record.info; }
+
+  void loadWeights(const std::string &path);
+  void save(const std::string &path);
+  void restore(const std::string &path);
+
+  hc_metrics step(const void *const *inputs, int64_t rows,
+                  const hc_settings &settings, double *launchSeconds = nullptr);
+
+  void plan(std::shared_ptr<const LabelledData> dataset,
+            const hc_recipe &recipe, bool amend);
+  void advance();
+  void validateNext(const LabelledData &dataset, hc_metrics &metrics);
+
+  Stepper stepper;
+
+private:
+  Record makeFreshRecord(uint64_t seed) const;
+  void start(const Weights &weights, const Record &from);
+  void checkOwns(const LabelledData &dataset) const;
+  void arrange(int64_t epoch);
+  void updateMilestones();
+
+  const Manifest &manifest;
+  Record record;
+  std::shared_ptr<const LabelledData> data; ///< Null until there is a plan.
+  std::vector<int64_t> order;               ///< Of the current epoch's samples.
+  std::vector<int64_t> validationRows;
+};
+
+} // namespace hc::rt
+
+#endif

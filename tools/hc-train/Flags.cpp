@@ -1,0 +1,99 @@
+#include "Flags.h"
+
+#include "core/Manifest.h"
+#include "training/Recipe.h"
+
+#include <CLI/CLI.hpp>
+
+namespace hc::rt {
+
+void Flags::declare(CLI::App &app) {
+  app.footer(
+      "Example:\n"
+      "  hc-translate model.mlir --batch=32 --train --loss=cross-entropy "
+      "--optimizer=sgd -o train.so\n"
+      "  hc-train train.so --input x.npy --labels y.npy --lr 0.01 "
+      "--momentum 0.9 --epochs 10 --save out.safetensors");
+  const CLI::Validator positive(
+      [](const std::string &text) {
+        return std::strtod(text.c_str(), nullptr) > 0 ? "" : "must be above 0";
+      },
+      "");
+
+  app.add_option("--labels", labels, "A class or a target for each sample")
+      ->needs("--input");
+  app.add_option("--val-input", validationInputs,
+                 "As --input, to validate on after each epoch")
+      ->allow_extra_args(false);
+  app.add_option("--val-labels", validationLabels, "As --labels")
+      ->needs("--val-input");
+  app.get_option("--input")->needs("--labels");
+  app.get_option("--val-input")->needs("--val-labels");
+  app.add_option("--epochs", epochs,
+                 "Counted from the start of the run (default: 1)");
+  app.add_flag("--no-shuffle", noShuffle, "Keep the samples in order");
+  app.add_option("--seed", seed,
+                 "For initial weights, shuffling and dropout (default: 0)");
+
+  app.option_defaults()->group("Optimiser");
+  app.add_option("--lr", rate, "The learning rate (default: 0.001)");
+  app.add_option("--weight-decay", weightDecay, "Default: 0");
+  app.add_option("--momentum", momentum, "For sgd (default: 0)");
+  app.add_flag("--nesterov", nesterov, "For sgd with momentum");
+  app.add_option("--betas", betas, "For adam and adamw (default: 0.9,0.999)")
+      ->delimiter(',')
+      ->expected(2);
+  app.add_option("--eps", eps, "For adam and adamw (default: 1e-8)");
+
+  app.option_defaults()->group("Schedule");
+  app.add_option("--schedule", schedule,
+                 "How the rate changes with each epoch (default: constant)")
+      ->check(CLI::IsMember(std::vector<std::string>(scheduleNames.begin(),
+                                                     scheduleNames.end())));
+  app.add_option("--period,--step-size", period,
+                 "The epochs between steps, or of cosine's descent (default: "
+                 "--epochs)")
+      ->check(positive);
+  app.add_option("--min-lr", minRate, "Where cosine ends (default: 0)");
+  app.add_option("--gamma", gamma, "Each step's factor (default: 0.1)")
+      ->check(positive);
+
+  app.option_defaults()->group("Results");
+  app.add_option("--save", save,
+                 "Write a checkpoint after each epoch and on Ctrl-C");
+  app.add_option("--save-every", saveEvery, "Also after every so many steps")
+      ->check(positive)
+      ->needs("--save");
+  app.add_option("--resume", resume,
+                 "Continue from a checkpoint, with its settings")
+      ->excludes("--weights");
+  app.add_flag("--amend", amend, "Let flags change the resumed run's settings")
+      ->needs("--resume");
+  app.add_option("--metrics", metrics, "Write a CSV row for each epoch");
+}
+
+hc_recipe Flags::applyTo(hc_recipe recipe) const {
+  if (schedule && *schedule != scheduleNames[recipe.schedule])
+    // Another schedule's options do not carry over.
+    recipe = {recipe.settings, recipe.epochs, recipe.shuffle,
+              parseName<hc_schedule>(*schedule, scheduleNames)};
+  recipe.epochs = epochs.value_or(recipe.epochs);
+  recipe.shuffle &= !noShuffle;
+  recipe.period = period.value_or(recipe.period);
+  recipe.min_rate = minRate.value_or(recipe.min_rate);
+  recipe.gamma = gamma.value_or(recipe.gamma);
+
+  hc_settings &settings = recipe.settings;
+  settings.rate = rate.value_or(settings.rate);
+  settings.weight_decay = weightDecay.value_or(settings.weight_decay);
+  settings.momentum = momentum.value_or(settings.momentum);
+  settings.nesterov |= nesterov;
+  settings.eps = eps.value_or(settings.eps);
+  if (!betas.empty()) {
+    settings.beta1 = betas[0];
+    settings.beta2 = betas[1];
+  }
+  return recipe;
+}
+
+} // namespace hc::rt

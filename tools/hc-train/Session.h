@@ -1,0 +1,39 @@
+#ifndef HC_TRAIN_SESSION_H
+#define HC_TRAIN_SESSION_H
+
+#include "Console.h"
+#include "Flags.h"
+#include "hc/training.hpp"
+
+namespace hc::rt {
+
+/// Takes a trainer through its plan, saving, validating and reporting.
+class Session {
+public:
+  /// Fails if a file that the flags name cannot be written.
+  Session(const Flags &flags, const Model &model, Trainer &trainer,
+          const Dataset &data, const std::optional<Dataset> &validation);
+
+  /// Interrupted by a signal, it saves and then ends the process by that
+  /// signal.
+  void run();
+
+private:
+  void train();
+  void save();
+  void reportEpoch(int64_t samples, double seconds);
+  std::string describeCheckpoint() const;
+
+  const Flags &flags;
+  const Model &model;
+  Trainer &trainer;
+  const Dataset &data;
+  const std::optional<Dataset> &validation;
+  std::optional<MetricsFile> metrics;
+  std::optional<int64_t> savedStep;
+  Console console;
+};
+
+} // namespace hc::rt
+
+#endif
