@@ -13,7 +13,8 @@ add_library(hc_compiler STATIC
   Codegen/Layout.cpp Codegen/Manifest.cpp Codegen/Program.cpp Codegen/State.cpp
   Codegen/Vectors.cpp Codegen/Views.cpp
   Conversion/Arithmetic.cpp Conversion/Builder.cpp Conversion/Convolution.cpp
-  Conversion/Generators.cpp Conversion/HCToLinalg.cpp Conversion/Numbers.cpp
+  Conversion/Generators.cpp Conversion/HCToLinalg.cpp Conversion/LayerNames.cpp
+  Conversion/Numbers.cpp
   Conversion/Pools.cpp Conversion/Reductions.cpp Conversion/Shapes.cpp
   Conversion/Signature.cpp
   Target/CPU/Backend.cpp Target/CPU/Cpu.cpp Target/CPU/Finisher.cpp

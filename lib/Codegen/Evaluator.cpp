@@ -5,9 +5,13 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace hc {
 namespace {
+
+/// A buffer of no more is taken to be in the cache.
+constexpr int64_t cachedBytes = 1 << 20;
 
 Index dot(const Indices &index, ArrayRef<int64_t> strides) {
   Index sum;
@@ -65,8 +69,28 @@ Index Evaluator::address(Value tensor, const Indices &index) const {
 void Evaluator::storeRoot(const Indices &index) {
   for (auto [tensor, value] :
        llvm::zip(root->getResults(), evaluate(root->getResults(), index)))
-    builder.store(value, builder.memory(program.placements.at(tensor).buffer),
-                  address(tensor, index));
+    if (!touch(tensor, index))
+      builder.store(value, builder.memory(program.placements.at(tensor).buffer),
+                    address(tensor, index));
+}
+
+void Evaluator::rehearse(function_ref<void()> body) {
+  llvm::SaveAndRestore during(rehearsing, true);
+  builder.scoped(body);
+}
+
+bool Evaluator::touch(Value tensor, const Indices &index) {
+  Buffer *buffer = program.placements.at(tensor).buffer;
+  if (!rehearsing || buffer->bytes() <= cachedBytes)
+    return rehearsing;
+  Index place = address(tensor, index).atLane(0);
+  KernelBuilder::Key key = {'p', intptr_t(buffer)};
+  place.appendKey(key);
+  if (!builder.recall(key)) {
+    builder.prefetch(builder.memory(buffer), place);
+    builder.remember(key, builder.memory(buffer));
+  }
+  return true;
 }
 
 Values Evaluator::evaluate(ValueRange tensors, const Indices &index) {
@@ -102,6 +126,9 @@ Values Evaluator::compute(ValueRange tensors, const Indices &index) {
       return laneByLane(
           index, [&](const Indices &one) { return evaluate(tensors, one); });
     return llvm::to_vector_of<Value>(llvm::map_range(tensors, [&](Value plane) {
+      if (touch(plane, index))
+        return builder.splat(arith::ConstantOp::create(
+            builder, builder.getZeroAttr(getElementTypeOrSelf(plane))));
       return load(builder.memory(program.placements.at(plane).buffer), plane,
                   address(plane, index));
     }));

@@ -34,6 +34,10 @@ public:
   void storeRoot(const Indices &index);
   Index address(Value tensor, const Indices &index) const;
 
+  /// Runs `body`, but only to prefetch what it would load or store in large
+  /// buffers. LLVM drops the arithmetic.
+  void rehearse(function_ref<void()> body);
+
   /// Fails if the result does not step evenly forwards from lane to lane.
   std::optional<Indices> apply(AffineMap map, const Indices &point);
 
@@ -57,6 +61,8 @@ private:
   KernelBuilder::Key keyOf(Value tensor, const Indices &index) const;
   Values compute(ValueRange tensors, const Indices &index);
   Value load(Value memory, Value tensor, const Index &address);
+  /// Returns whether this is a rehearsal.
+  bool touch(Value tensor, const Indices &index);
   Value evaluateConstant(Value tensor, DenseElementsAttr data,
                          const Indices &index);
   Values evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
@@ -79,6 +85,7 @@ private:
 
   const Program &program;
   Operation *root;
+  bool rehearsing = false;
 };
 
 /// For a slice, the map from its result's indices to its source's.

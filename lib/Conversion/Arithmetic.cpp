@@ -83,7 +83,7 @@ Scalars evaluateSplit(Operation *op, Algebra algebra, Number u, Number w) {
       .Case([&](ConjOp) {
         return u.size() == 1 ? Scalars(u) : Scalars{u[0], -u[1]};
       })
-      .Case([&](SwapOp) { return Scalars(llvm::reverse(u)); })
+
       .Case([&](PartOp) {
         return Scalars{partOf(u, Options(op).integer("index", 0, 0))};
       });
@@ -124,8 +124,7 @@ Scalars evaluate(Operation *op, ArrayRef<Number> operands) {
       .Case([&](ChangeBasisOp) {
         return result.diagonal ? toDiagonal(u) : toStandard(u);
       })
-      .Case<ReinterpretOp, DetachOp, BroadcastOp>(
-          [&](auto) { return Scalars(u); })
+      .Case([&](BroadcastOp) { return Scalars(u); })
       .Default(
           [&](Operation *) { return evaluateSplit(op, input.algebra, u, w); });
 }
@@ -168,10 +167,14 @@ Scalars addNumbers(Number a, Number b, bool diagonal, int sign) {
 
 Planes convertArithmetic(LinalgBuilder &builder, Operation *op,
                          ArrayRef<Planes> operands) {
+  if (isa<ReinterpretOp, DetachOp>(op))
+    return operands[0];
+  if (isa<SwapOp>(op))
+    return Planes(llvm::reverse(operands[0]));
   if (!isa<AddOp, SubOp, MulOp, DivOp, MakeOp, RsqrtOp, CastOp, ChangeBasisOp,
            NegOp, ExpOp, LogOp, SqrtOp, SigmoidOp, TanhOp, CompareOp, SelectOp,
-           ReinterpretOp, DetachOp, BroadcastOp, ReluOp, SplitSignOp, GateOp,
-           NormOp, SquaredNormOp, ConjOp, SwapOp, PartOp>(op))
+           BroadcastOp, ReluOp, SplitSignOp, GateOp, NormOp, SquaredNormOp,
+           ConjOp, PartOp>(op))
     return {};
   ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
   SmallVector<Access> inputs;

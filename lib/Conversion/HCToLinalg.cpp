@@ -1,6 +1,7 @@
 // Drives the conversion of a graph, and builds its signature.
 
 #include "lib/Conversion/Conversion.h"
+#include "lib/Conversion/LayerNames.h"
 #include "lib/Conversion/Signature.h"
 #include "lib/Conversion/Stages.h"
 #include "lib/Passes.h"
@@ -26,28 +27,6 @@ RankedTensorType interleavedType(Value value) {
   return RankedTensorType::get(shape, element.scalar);
 }
 
-/// A layer is named after its weight, or else after its op and line.
-/// A filter's gradient has the place of its convolution, and `layers` has the
-/// name at each place.
-std::string layerName(Operation *op, DenseMap<Location, StringRef> &layers) {
-  Operation *source =
-      isa<ConvOp>(op) ? op->getOperand(1).getDefiningOp() : nullptr;
-  while (source && source->getNumOperands())
-    source = source->getOperand(0).getDefiningOp();
-  if (auto weight = dyn_cast_if_present<ParamOp>(source)) {
-    StringRef name = weight.getName();
-    name.consume_back(".weight");
-    bool isFirst = layers.try_emplace(op->getLoc(), name).second;
-    return (name + (isFirst ? "" : " input")).str();
-  }
-  if (isa<ConvFilterOp>(op) && layers.contains(op->getLoc()))
-    return (layers[op->getLoc()] + " filter").str();
-  std::string name = op->getName().stripDialect().str();
-  if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
-    name += ":" + std::to_string(place.getLine());
-  return name;
-}
-
 class GraphConverter {
 public:
   explicit GraphConverter(func::FuncOp graph)
@@ -67,6 +46,7 @@ public:
     signature.isStateful = graph->getParentOp()->hasAttr(trainingAttr);
     decompose(graph);
     rewriteOps(graph, stageReduction);
+    names = LayerNames(graph);
     SmallVector<GraphResult> outputs;
     for (auto [result, batched] :
          llvm::zip(resultsOf(graph), batch.batchedResults)) {
@@ -186,7 +166,7 @@ private:
     if (result.empty())
       return op->emitOpError("has no linalg form");
     planes[op->getResult(0)] = result;
-    nameOps(last, layerName(op, layers));
+    nameOps(last, names.of(op));
     return success();
   }
 
@@ -223,8 +203,8 @@ private:
                                          b.getDefiningOp());
                                    })->getDefiningOp());
     results.append(builder.map(all));
-    results.back().getDefiningOp()->setAttr(
-        layerAttr, builder.getStringAttr("update " + together.back().name));
+    results.back().getDefiningOp()->setAttr(layerAttr,
+                                            builder.getStringAttr("update"));
     return success();
   }
 
@@ -248,7 +228,7 @@ private:
   DenseMap<Value, Planes> planes;
   llvm::StringMap<ParamOp> parametersByName;
   std::map<int64_t, SmallVector<GraphResult, 3>> updates;
-  DenseMap<Location, StringRef> layers;
+  LayerNames names;
   Signature signature;
 };
 

@@ -101,7 +101,8 @@ private:
     decompose(boundary.graph);
     boundary.results = resultsOf(boundary.graph);
     Value output = boundary.results[0].value;
-    boundary.builder.setLoc(output.getLoc());
+    boundary.builder.setLoc(
+        NameLoc::get(boundary.builder.getStringAttr("loss"), output.getLoc()));
     Loss built = buildLoss(loss, given.sibling(output), given, valid);
     boundary.results[0] = {built.value.value, "loss"};
     if (built.accuracy)

@@ -64,7 +64,7 @@ hc.model @m(%u: tensor<2x3xf32>) {
 // -----
 
 hc.model @m(%u: tensor<2x3xf32>) {
-  // expected-error @+1 {{needs one of he, zeros, ones for 'init', not "xavier"}}
+  // expected-error @+1 {{needs one of he, glorot, zeros, ones for 'init', not "xavier"}}
   %w = hc.param "w" {shape = [2, ?], init = xavier}
   %v = hc.dense %u, %w
   hc.return %v

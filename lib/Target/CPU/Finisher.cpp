@@ -40,35 +40,69 @@ std::vector<Indices> Finisher::inRoot(const Indices &index) {
   return parts;
 }
 
-void Finisher::emitRow(const Products::Block &block, const Index &row,
-                       const Index &place) {
+void Finisher::finishCell(const Indices &tile, ValueRange planes) {
   KernelBuilder &builder = evaluator.builder;
+  Indices index = locate(tile);
+  evaluator.bind(p.layer.finish.getInputs(), index, planes);
+  for (auto [i, size] : llvm::zip(llvm::drop_begin(index, 2), group.pool)) {
+    // A window is pooled once its last element is known.
+    if (builder.remainder(i, size).constant != size - 1)
+      return;
+    i = builder.divide(i, size);
+  }
+  Value inside;
+  for (auto [i, size] :
+       llvm::drop_begin(llvm::zip(index, shapeOf(group.root.getResult(0))), 2))
+    inside = builder.both(inside, builder.isWithin(i, 0, size));
+  builder.when(inside, [&] {
+    for (const Indices &part : inRoot(index))
+      evaluator.storeRoot(part);
+  });
+}
+
+void Finisher::emitRow(const Products::Block &block, const Index &row,
+                       const Index &place, const Index &first,
+                       const Index &end) {
   auto source = [&](const Indices &tile, const Index &vector) {
     return load(block, flatten(p.pointOf(tile), p.pointCounts), place, vector);
   };
   auto sink = [&](const Indices &tile, const Index &, ValueRange planes) {
-    Indices index = locate(tile);
-    evaluator.bind(p.layer.finish.getInputs(), index, planes);
-    for (auto [i, size] : llvm::zip(llvm::drop_begin(index, 2), group.pool)) {
-      // A window is pooled once its last element is known.
-      if (builder.remainder(i, size).constant != size - 1)
-        return;
-      i = builder.divide(i, size);
-    }
-    Value inside;
-    for (auto [i, size] : llvm::drop_begin(
-             llvm::zip(index, shapeOf(group.root.getResult(0))), 2))
-      inside = builder.both(inside, builder.isWithin(i, 0, size));
-    builder.when(inside, [&] {
-      for (const Indices &part : inRoot(index))
-        evaluator.storeRoot(part);
-    });
+    finishCell(tile, planes);
   };
   Indices index = p.operandIndex(row, block.group, Index());
-  emitChain(builder, p.layer.resultChain,
-            {index, index.size() - 1, p.shape.columns,
-             block.panel * p.blocking.tileVectors, endVector(block), source,
-             sink, group.pool});
+  emitChain(evaluator.builder, p.layer.resultChain,
+            {index, index.size() - 1, p.shape.columns, first, end, source, sink,
+             group.pool});
+}
+
+void Finisher::rehearse(const Products::Block &block, const Turn &turn) {
+  KernelBuilder &builder = evaluator.builder;
+  Ints cells;
+  for (const TransformShape &transform : p.shape.transforms)
+    cells.push_back(transform.outputs);
+  Ints sizes = {p.blocking.blockPanels * p.blocking.tileVectors,
+                p.blocking.blockTiles * p.blocking.tileRows};
+  // The last axis of a tile is unrolled.
+  int64_t line = cells.empty() ? 1 : cells.pop_back_val();
+  sizes.append(cells);
+  builder.lanes = 1;
+  evaluator.rehearse([&] {
+    turn.share(builder, sizes, [&](const Indices &at) {
+      Index vector = block.panel * p.blocking.tileVectors + at[0];
+      Indices tile = p.operandIndex(
+          builder.min(block.tile * p.blocking.tileRows + at[1],
+                      p.shape.rows - 1),
+          block.group,
+          builder.min(vector * p.blocking.lanes, p.shape.columns - 1));
+      std::copy(at.begin() + 2, at.end(), tile.begin() + 2);
+      Value zero = builder.constant(Element::of(p.layer.results[0]).scalar, 0);
+      for (int64_t i = 0; i < line; ++i) {
+        if (!p.pointCounts.empty())
+          tile[tile.size() - 2] = i;
+        finishCell(tile, Values(results.planes, zero));
+      }
+    });
+  });
 }
 
 void Finisher::emitTransposed(const Products::Block &block, const Index &row,
@@ -102,11 +136,19 @@ void Finisher::emitTransposed(const Products::Block &block, const Index &row,
 void Finisher::emit(const Products::Block &block) {
   KernelBuilder &builder = evaluator.builder;
   builder.lanes = std::min(p.blocking.lanes, p.shape.columns);
+  Index first = block.panel * p.blocking.tileVectors, end = endVector(block);
+  auto emitRows = [&](const Index &from, const Index &to) {
+    p.forEachRow(builder, block, 1, [&](const Index &row, const Index &place) {
+      emitRow(block, row, place, from, to);
+    });
+  };
+  // In a filter, the rows of one vector are neighbours in memory.
+  if (p.layer.columnAxis() == 0)
+    return builder.loop(first, end, 1, [&](const Index &vector) {
+      emitRows(vector, vector + 1);
+    });
   if (!group.transposes)
-    return p.forEachRow(builder, block, 1,
-                        [&](const Index &row, const Index &place) {
-                          emitRow(block, row, place);
-                        });
+    return emitRows(first, end);
 
   ArrayRef<int64_t> shape = shapeOf(p.layer.finish.getResult(0));
   int64_t pixels = p.shape.rows / shape[0];
@@ -132,7 +174,7 @@ void Finisher::emit(const Products::Block &block) {
             [&] {
               builder.loop(0, builder.min(count, run), 1, [&](const Index &i) {
                 emitRow(block, builder.assume(row + i, 0, p.shape.rows - 1),
-                        place + i);
+                        place + i, first, end);
               });
               return Values();
             });

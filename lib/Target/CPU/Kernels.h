@@ -65,6 +65,22 @@ struct Panels {
   }
 };
 
+/// One of the `count` short loops into which a block's products fall. Other
+/// work that waits for memory is spread among them.
+struct Turn {
+  Index number;
+  int64_t count;
+
+  /// Runs `body` for this turn's share of a nest of loops.
+  void share(KernelBuilder &builder, ArrayRef<int64_t> sizes,
+             function_ref<void(Indices)> body) const {
+    int64_t total = ShapedType::getNumElements(sizes);
+    builder.loop(builder.divide(number * total, count),
+                 builder.divide(number * total + total, count), 1,
+                 [&](const Index &i) { body(builder.split(i, sizes)); });
+  }
+};
+
 /// A layer's products and the memory that they work on.
 struct Products {
   Products(Contraction &layer, const ContractionShape &shape,
@@ -80,8 +96,8 @@ struct Products {
   /// `data` if it is read in place.
   void emit(Evaluator &evaluator, const Block &block, const Slab *data,
             const Panels &weights, const Slab &results,
-            function_ref<void(const Index &row, const Index &panel)> beforeTile)
-      const;
+            function_ref<void(const Index &row, const Index &panel)> beforeTile,
+            function_ref<void(const Turn &)> beforeTurn) const;
 
   /// `body` gets every `step`th row of the block, and its place in the slabs.
   void forEachRow(KernelBuilder &builder, const Block &block, int64_t step,
@@ -136,9 +152,13 @@ struct Finisher {
   /// Fetches the memory to which a register tile's results will go.
   void prefetch(const Index &row, const Index &panel, const Index &groupIndex);
 
+  /// Fetches a share of what the block's epilogue reads and writes.
+  void rehearse(const Products::Block &block, const Turn &turn);
+
 private:
   void emitRow(const Products::Block &block, const Index &row,
-               const Index &place);
+               const Index &place, const Index &first, const Index &end);
+  void finishCell(const Indices &tile, ValueRange planes);
   void emitTransposed(const Products::Block &block, const Index &row,
                       const Index &place);
   Values load(const Products::Block &block, const Index &point,
@@ -154,6 +174,11 @@ private:
 void packWeights(const Products &products, Evaluator &evaluator,
                  const Program &program, const Products::Block &block,
                  const Panels &panels);
+
+/// Fetches a share of what that would read.
+void rehearsePacking(const Products &products, Evaluator &evaluator,
+                     const Program &program, const Products::Block &block,
+                     const Turn &turn);
 
 /// Adds the launch that packs all the weights, and returns their buffer.
 Buffer *emitPacking(const Products &products, Program &program, Space space,

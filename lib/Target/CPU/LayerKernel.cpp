@@ -61,6 +61,26 @@ private:
     return panels;
   }
 
+  /// Fetches what comes after the products: the weights that are packed next,
+  /// and after a filter's last chunk the state that its epilogue updates.
+  void fetchAhead(Finisher &finisher, const Products::Block &block,
+                  const Turn &turn) {
+    KernelBuilder &builder = finisher.evaluator.builder;
+    Index left = block.chunk + 1 - blocking.chunks;
+    if (blocking.ownWeights &&
+        (blocking.chunks > 1 || blocking.blockPanels < blocking.panels)) {
+      Products::Block next = block;
+      next.chunk = builder.assume(builder.ifNegative(left, block.chunk + 1, 0),
+                                  0, blocking.chunks - 1);
+      next.panel =
+          builder.ifNegative(left, block.panel, block.panel + block.panels);
+      rehearsePacking(products, finisher.evaluator, program, next, turn);
+    }
+    if (layer.columnAxis() == 0)
+      builder.when(builder.isWithin(left, 0, 1),
+                   [&] { finisher.rehearse(block, turn); });
+  }
+
   /// Cuts `from` up to `to`, which lie within `size`, into runs of `step`.
   static void
   forEachRun(KernelBuilder &builder, const Index &from, const Index &to,
@@ -89,25 +109,27 @@ private:
     bool stages = !blocking.byColumns && !shape.inPlace;
     if (stages && blocking.chunks == 1)
       data = stager.stageBlock(evaluator, block);
-    forEachRun(builder, block.panel, block.panel + block.panels,
-               blocking.panels, blocking.blockPanels,
-               [&](const Index &panel, const Index &panels) {
-                 block.panel = panel;
-                 block.panels = panels;
-                 builder.loop(0, blocking.chunks, 1, [&](const Index &chunk) {
-                   block.chunk = chunk;
-                   if (stages && blocking.chunks > 1)
-                     data = stager.stageBlock(evaluator, block);
-                   else if (!stages && !shape.inPlace)
-                     data = stager.sharedSlab(builder, block);
-                   products.emit(evaluator, block, data ? &*data : nullptr,
-                                 findWeights(evaluator, block), results,
-                                 [&](const Index &row, const Index &panel) {
-                                   finisher.prefetch(row, panel, block.group);
-                                 });
-                 });
-                 finisher.emit(block);
-               });
+    forEachRun(
+        builder, block.panel, block.panel + block.panels, blocking.panels,
+        blocking.blockPanels, [&](const Index &panel, const Index &panels) {
+          block.panel = panel;
+          block.panels = panels;
+          builder.loop(0, blocking.chunks, 1, [&](const Index &chunk) {
+            block.chunk = chunk;
+            if (stages && blocking.chunks > 1)
+              data = stager.stageBlock(evaluator, block);
+            else if (!stages && !shape.inPlace)
+              data = stager.sharedSlab(builder, block);
+            products.emit(
+                evaluator, block, data ? &*data : nullptr,
+                findWeights(evaluator, block), results,
+                [&](const Index &row, const Index &panel) {
+                  finisher.prefetch(row, panel, block.group);
+                },
+                [&](const Turn &turn) { fetchAhead(finisher, block, turn); });
+          });
+          finisher.emit(block);
+        });
   }
 
   /// A unit is a tile of rows in a group, or else a panel in a block of rows.

@@ -12,6 +12,8 @@
 
 #include "lib/Target/CPU/Kernels.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace hc {
 namespace {
 
@@ -67,7 +69,7 @@ public:
 
   /// Hands over accumulators, for each row and vector, as they are finished.
   void
-  multiply(ArrayRef<Pass> passes,
+  multiply(ArrayRef<Pass> passes, function_ref<void(int64_t)> beforePass,
            function_ref<void(ArrayRef<Values>, ArrayRef<unsigned>)> finished) {
     Type scalar = Element::of(p.layer.data[0]).scalar;
     SmallVector<Values> sums(
@@ -75,6 +77,7 @@ public:
         Values(p.shape.accumulators, builder.constant(scalar, 0)));
     Ints sizes = slab ? Ints{p.chunkDepth()} : p.chunkSizes;
     for (const Pass &pass : passes) {
+      beforePass(&pass - passes.begin());
       Values live;
       for (const Values &cell : sums)
         for (unsigned i : pass.accumulators)
@@ -274,7 +277,8 @@ Panels Products::sharedPanels(KernelBuilder &builder, Buffer *buffer,
 void Products::emit(
     Evaluator &evaluator, const Block &block, const Slab *data,
     const Panels &weights, const Slab &results,
-    function_ref<void(const Index &row, const Index &panel)> beforeTile) const {
+    function_ref<void(const Index &row, const Index &panel)> beforeTile,
+    function_ref<void(const Turn &)> beforeTurn) const {
   KernelBuilder &builder = evaluator.builder;
   builder.lanes = blocking.lanes;
   SmallVector<Pass> passes = findPasses(layer.products, blocking.joint);
@@ -309,7 +313,14 @@ void Products::emit(
         tile.ahead = address + (skipped + 1) * panelSize() +
                      number * (passCount * chunkDepth() * prefetchStep);
         Index corner = results.address(point, 0, row) + panel * panelWidth();
-        tile.multiply(passes,
+        Ints turns = {shape.points(), blocking.blockPanels, blocking.blockTiles,
+                      passCount};
+        auto beforePass = [&](int64_t pass) {
+          llvm::SaveAndRestore same(builder.lanes);
+          beforeTurn({flatten({point, panel, number, pass}, turns),
+                      ShapedType::getNumElements(turns)});
+        };
+        tile.multiply(passes, beforePass,
                       [&](ArrayRef<Values> sums, ArrayRef<unsigned> finished) {
                         storeResults(*this, evaluator, sums, finished, results,
                                      corner, block.chunk);

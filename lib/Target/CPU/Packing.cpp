@@ -84,6 +84,32 @@ public:
     });
   }
 
+  void rehearse(const Turn &turn, bool transposed) {
+    int64_t lanes = builder.lanes, channels = p.chunkSizes.back(),
+            vectors = p.blocking.blockPanels * p.blocking.tileVectors;
+    Ints sizes = p.chunkSizes;
+    if (transposed)
+      sizes.back() = ceilDiv(channels, lanes);
+    sizes.insert(transposed ? sizes.end() : sizes.begin(),
+                 transposed ? vectors * lanes : vectors);
+    turn.share(builder, sizes, [&](Indices digits) {
+      Index column = transposed ? first * lanes + digits.pop_back_val()
+                                : (first + digits[0]) * lanes;
+      if (transposed)
+        digits.back() = builder.vectorStart(digits.back(), lanes, channels);
+      else
+        digits.erase(digits.begin());
+      Indices index = locate(digits);
+      index[0] = builder.min(column, p.shape.columns - 1);
+      builder.lanes = 1;
+      ArrayRef<int64_t> taps = shapeOf(window[0]).slice(2, chain.size());
+      for (int64_t tap = 0; tap < ShapedType::getNumElements(taps); ++tap) {
+        llvm::copy(builder.split(tap, taps), index.begin() + 2);
+        evaluator.evaluate(window, index);
+      }
+    });
+  }
+
 private:
   Indices locate(const Indices &digits) const {
     Indices depth = start;
@@ -124,19 +150,34 @@ private:
   Index first, end;
 };
 
+bool needsTransposing(const Products &p, const Program &program) {
+  int64_t lanes = p.blocking.lanes;
+  Operation *window = p.layer.weightWindow;
+  return lanes >= 4 &&
+         std::min(p.shape.columns, p.chunkSizes.back()) >= lanes &&
+         cheapestAxis(window, program) ==
+             shapeOf(window->getResult(0)).size() - 1;
+}
+
 } // namespace
 
 void packWeights(const Products &p, Evaluator &evaluator,
                  const Program &program, const Products::Block &block,
                  const Panels &panels) {
   Packer packer(p, evaluator, block, panels);
-  int64_t lanes = p.blocking.lanes;
-  Operation *window = p.layer.weightWindow;
-  if (lanes >= 4 && std::min(p.shape.columns, p.chunkSizes.back()) >= lanes &&
-      cheapestAxis(window, program) == shapeOf(window->getResult(0)).size() - 1)
+  if (needsTransposing(p, program))
     packer.packTransposed();
   else
     packer.pack();
+}
+
+void rehearsePacking(const Products &p, Evaluator &evaluator,
+                     const Program &program, const Products::Block &block,
+                     const Turn &turn) {
+  evaluator.rehearse([&] {
+    Packer(p, evaluator, block, {})
+        .rehearse(turn, needsTransposing(p, program));
+  });
 }
 
 // A unit is one panel of one chunk, for all slots.
