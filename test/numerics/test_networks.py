@@ -9,9 +9,7 @@ from bench import tools
 from bench.reference import fashion_mnist
 from bench.reference.algebra import ALGEBRAS, relative_error
 from bench.reference.networks import EXAMPLES, LeNet5, ResNet18
-from harness import NETWORK_TOLERANCE
-
-LENET_WEIGHTS = tools.ROOT / "examples" / "lenet5.safetensors"
+from harness import NETWORK_TOLERANCE, Route
 
 
 @pytest.mark.parametrize(
@@ -49,16 +47,24 @@ def test_public_checkpoint_loads_as_it_is(hc):
 
 
 def test_trained_lenet_classifies_fashion_mnist(hc):
+    route = Route(flags=("--train", "--loss=cross-entropy", "--optimizer=adam"))
+    trainer, weights = hc.example("lenet5", route, batch=96), hc.path(".safetensors")
+    image_file, label_file = fashion_mnist.files("train")
+    tools.call(
+        "hc-train", trainer, "--input", image_file, "--labels", label_file, "--save", weights
+    )
+
     image_file, label_file = fashion_mnist.files("t10k")
     model, output = hc.example("lenet5", batch=96), hc.path(".npy")
-    files = "--weights", LENET_WEIGHTS, "--input", image_file, "--labels", label_file
+    files = "--weights", weights, "--input", image_file, "--labels", label_file
     printed = tools.call("hc-run", model, *files, "--output", output, "--poison")
     logits = tools.load_array(output)
 
     images, labels = fashion_mnist.load("t10k")
     network = LeNet5("complex").eval()
-    network.load_state_dict(load_file(LENET_WEIGHTS))
+    tensors = load_file(weights)
+    network.load_state_dict({name: tensors[name] for name in network.state_dict()})
     assert relative_error(logits[-500:], network.exact(images[-500:])) <= NETWORK_TOLERANCE
     percent = 100 * (logits.argmax(1) == labels).double().mean().item()
-    assert percent > 90
+    assert percent > 84
     assert float(re.search(r"([\d.]+) ?%", printed)[1]) == pytest.approx(percent, abs=0.051)
