@@ -120,7 +120,11 @@ void Loop::advance() {
          std::isnan(metrics.loss) ? "NaN" : "infinite", " at step ",
          info().steps, ", in epoch ", progress.epoch,
          ". Lower the learning rate, or look for NaN and huge values in the "
-         "inputs and weights");
+         "inputs and weights",
+         manifest.training->info.loss == HC_BINARY_CROSS_ENTROPY
+             ? ". Binary cross-entropy also needs outputs from 0 to 1, as "
+               "hc.sigmoid gives"
+             : "");
 }
 
 void Loop::validateNext(const LabelledData &dataset, hc_metrics &metrics) {

@@ -48,6 +48,10 @@ class Job:
 
     def __init__(self, hc, loss="cross-entropy", optimizer="adam", width=16):
         self.hc, self.text = hc, NETWORK.replace("WIDTH", str(width))
+        if loss == "binary-cross-entropy":
+            self.text = self.text.replace(
+                "hc.return %scores", "%p = hc.sigmoid %scores\nhc.return %p"
+            )
         route = Route(flags=("--train", f"--loss={loss}", f"--optimizer={optimizer}"))
         self.model = hc.compile(self.text, route, batch=BATCH)
         self.checkpoint = hc.path(".safetensors")
@@ -174,7 +178,8 @@ def test_divergence_stops_the_run(hc):
     assert job.checkpoint.read_bytes() == good
 
 
-def test_a_full_disk_leaves_the_last_checkpoint(job):
+def test_a_full_disk_leaves_the_last_checkpoint(hc):
+    job = Job(hc, width=8192)  # The limit must leave room for a copy of the model.
     good = job.train()
     limit = (len(good) // 2,) * 2
     with job.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)) as process:
@@ -207,7 +212,9 @@ def test_validation_scores_the_checkpoint_as_inference_does(hc, job):
     rows = job.metrics(*flags, "--val-input", inputs, "--val-labels", labels)
     assert rows[-1]["val_loss"] < rows[0]["val_loss"] / 2
     [scores] = tools.run(hc.compile(job.text, batch=5), [inputs], "--weights", job.checkpoint)
-    assert rows[-1]["val_loss"] == pytest.approx(F.cross_entropy(scores, job.labels), rel=1e-4)
+    assert rows[-1]["val_loss"] == pytest.approx(
+        F.cross_entropy(scores, job.labels).item(), rel=1e-4
+    )
     assert rows[-1]["val_accuracy"] == pytest.approx(
         (scores.argmax(1) == job.labels).numpy().mean()
     )
