@@ -88,12 +88,12 @@ TEST_F(HcTrainTest, NamesWhatIsWrongBeforeItTrains) {
            {"--resume absent", "absent: No such file"},
            {"--save absent/out", "cannot write absent/out: No such file"},
            {"--save .", "Is a directory"},
-           {"--save ''", "No such file"},
            {"--metrics /dev/full", "No space left on device"}}) {
     std::string printed = train(flags, 1);
     EXPECT_TRUE(printed.starts_with("hc-train: error: ")) << printed;
     EXPECT_TRUE(contains(printed, message));
   }
+  EXPECT_TRUE(contains(train("--lr ''", 105), "--lr: the value is empty"));
   EXPECT_TRUE(contains(run("hc-train recorder.so", 1), "give --input"));
   EXPECT_TRUE(contains(run("hc-train classifier.so", 1), "--train"));
   EXPECT_TRUE(contains(run("hc-run recorder.so", 1), "hc-train"));

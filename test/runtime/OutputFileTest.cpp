@@ -65,6 +65,21 @@ TEST_F(OutputFileTest, KeepsTheEarlierFileIfAWriteFails) {
   EXPECT_EQ(std::distance(fs::directory_iterator("."), {}), 1);
 }
 
+TEST_F(OutputFileTest, RefusesABadPathAtOnce) {
+  for (const std::string &path : {std::string(), std::string(300, 'x')})
+    EXPECT_ERROR(OutputFile(path), HC_IO_ERROR, "cannot write");
+}
+
+TEST_F(OutputFileTest, HasNoNameUntilItIsCommitted) {
+  if (Descriptor(open(".", O_WRONLY | O_TMPFILE, 0600)).get() < 0)
+    GTEST_SKIP() << "this file system has no O_TMPFILE";
+  OutputFile file("out");
+  file.write("data");
+  EXPECT_TRUE(fs::is_empty("."));
+  file.commit();
+  EXPECT_EQ(readFile("out"), "data");
+}
+
 TEST_F(OutputFileTest, KeepsLinksAndPrivacy) {
   fs::permissions(writeFile("real", "earlier"), fs::perms(0600));
   fs::create_symlink("real", "link");

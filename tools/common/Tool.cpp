@@ -44,6 +44,11 @@ int runTool(const char *name, const char *summary, std::span<char *> arguments,
   declareFiles(app, flags);
   declare(app);
   declareExecution(app, flags);
+  // CLI11 takes an empty value, as of an unset shell variable, for no value.
+  for (CLI::Option *option : app.get_options())
+    option->check([](const std::string &value) {
+      return value.empty() ? "the value is empty" : "";
+    });
   CLI11_PARSE(app, static_cast<int>(arguments.size()), arguments.data());
   run();
   if (std::fflush(stdout) != 0)
