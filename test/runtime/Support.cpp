@@ -17,6 +17,9 @@ static std::atomic<size_t> allocations = 0;
   throw std::bad_alloc();
 }
 [[gnu::weak]] void operator delete(void *memory) noexcept { std::free(memory); }
+[[gnu::weak]] void operator delete(void *memory, size_t) noexcept {
+  std::free(memory);
+}
 
 namespace hc::rt::test {
 
