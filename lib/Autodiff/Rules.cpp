@@ -69,7 +69,8 @@ std::optional<Term> pullArithmetic(const Site &s) {
       .Case([&](NegOp) { return -g; })
       .Case([&](MulOp) { return s.gather(g * s.operand(1 - s.index)); })
       .Case([&](DivOp) {
-        return s.index ? -s.gather(g * v) / u : s.gather(g / s.operand(1));
+        Term share = g / s.operand(1);
+        return s.index ? -s.gather(share * v) : s.gather(share);
       })
       .Case([&](ExpOp) { return g * v; })
       .Case([&](LogOp) { return g / u; })

@@ -167,13 +167,6 @@ private:
       evaluator.reduceTogether(group.reduction, indices);
     for (const Indices &neighbour : indices)
       evaluator.storeRoot(neighbour);
-    if (getenv("PW") && !group.reduction && order.size() > 1) {
-      Indices next = index;
-      size_t axis = order[order.size() - 2];
-      next[axis] =
-          next[axis] + ceilDiv(atoi(getenv("PW")), shape[laneAxis] * 8);
-      evaluator.rehearse([&] { evaluator.storeRoot(next); });
-    }
   }
 
   /// Evaluates vectors that must be transposed or interleaved to be stored.

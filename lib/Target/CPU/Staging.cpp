@@ -18,7 +18,7 @@ Slab Stager::slabFor(int64_t rows) const {
   if (!shape.alongRows)
     return {shape.dataPlanes, rows, p.chunkDepth(), shape.elementBytes};
   // Whole vectors may reach past both ends of a block.
-  if (rows < channels && rows % lanes)
+  if (rows < channels)
     rows += 2 * lanes;
   Slab slab(shape.dataPlanes, p.chunkDepth(), rows, shape.elementBytes);
   std::swap(slab.rowStride, slab.columnStride);
