@@ -4,7 +4,7 @@ import copy
 import ctypes
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -28,16 +28,30 @@ def keep_freed_memory() -> None:
     libc.mallopt(mmap_max, 0)
 
 
+def prepare_torch(chosen: Collection[str], threads: int) -> None:
+    torch.set_num_threads(threads)
+    keep_freed_memory()
+    if "inductor" in chosen:
+        torch.compiler.reset()
+        torch.compiler.config.recompile_limit = 64  # The peers share their Python code.
+
+
 def channels_last(t: torch.Tensor) -> torch.Tensor:
     formats = {4: torch.channels_last, 5: torch.channels_last_3d}
     return t.contiguous(memory_format=formats.get(t.dim(), torch.contiguous_format))
 
 
+def put_channels_last(module: nn.Module, inputs: Parts) -> Parts:
+    """Changes the module in place, and returns inputs to match."""
+    for parameter in module.parameters():
+        parameter.data = channels_last(parameter.data)
+    return tuple(map(channels_last, inputs))
+
+
 def in_torch(engine: str, module: nn.Module, inputs: Parts, *, last: bool) -> Run:
     if last:
-        module, inputs = copy.deepcopy(module), tuple(map(channels_last, inputs))
-        for parameter in module.parameters():
-            parameter.data = channels_last(parameter.data)
+        module = copy.deepcopy(module)
+        inputs = put_channels_last(module, inputs)
     if engine == "inductor":
         return partial(torch.compile(module, dynamic=False, options={"freezing": True}), *inputs)
     return partial(module, *inputs)

@@ -36,6 +36,8 @@ class BlockLayout(Layout):
         return (torch.cat([t.unflatten(1, (self.groups, -1)) for t in u], 2).flatten(1, 2),)
 
     def unpack(self, u: Parts) -> Parts:
+        if self.groups == 1:
+            return u[0].chunk(2, 1)
         return tuple(t.flatten(1, 2) for t in u[0].unflatten(1, (self.groups, 2, -1)).unbind(2))
 
 
@@ -56,21 +58,25 @@ class NativeLayout(Layout):
         return super().concat_parts(self.unpack(u))
 
 
+def in_two_axes(geometry: Geometry) -> Geometry:
+    if geometry.rank != 1:
+        return geometry
+    return replace(
+        geometry,
+        taps=(1, *geometry.taps),
+        stride=(1, *geometry.stride),
+        dilation=(1, *geometry.dilation),
+        padding=((0, 0), *geometry.padding),
+    )
+
+
 class Term(nn.Module):
     """One call of an engine's own convolution or dense layer."""
 
     def __init__(self, geometry: Geometry, weight: Tensor, bias: Tensor):
         super().__init__()
-        if geometry.rank == 1:
-            weight = weight.unsqueeze(2)
-            geometry = replace(
-                geometry,
-                taps=(1, *geometry.taps),
-                stride=(1, *geometry.stride),
-                dilation=(1, *geometry.dilation),
-                padding=((0, 0), *geometry.padding),
-            )
-        self.geometry = geometry
+        self.geometry = in_two_axes(geometry)
+        weight = weight.reshape(weight.shape[:2] + self.geometry.taps)
         self.weight, self.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias.contiguous())
 
     def forward(self, x: Tensor) -> Tensor:
@@ -168,7 +174,7 @@ class InForm:
 
     def __init__(self, network: Network, form: str):
         first = geometries(network)[0]
-        self.lifted = first.rank == 1
+        self.form, self.lifted = form, first.rank == 1
         self.layout = Layout()
         if form == "native":
             self.layout = NativeLayout()
@@ -178,14 +184,18 @@ class InForm:
         for parent in list(self.module.modules()):
             if isinstance(parent, Cell):
                 parent.layout = self.layout
-            children = [*parent.named_children(), ("", None)]
-            for (name, child), (next_name, following) in pairwise(children):
-                if isinstance(child, Linear):
-                    norm = following if isinstance(following, BatchNorm) else None
-                    parent.add_module(name, Rewritten(child, norm, form))
-                    if norm is not None:
-                        parent.add_module(next_name, nn.Identity())
+            self.rewrite(parent)
         self.module.eval()
+
+    def rewrite(self, parent: nn.Module) -> None:
+        """Replaces the layers that are children of `parent`."""
+        children = [*parent.named_children(), ("", None)]
+        for (name, child), (next_name, following) in pairwise(children):
+            if isinstance(child, Linear):
+                norm = following if isinstance(following, BatchNorm) else None
+                parent.add_module(name, Rewritten(child, norm, self.form))
+                if norm is not None:
+                    parent.add_module(next_name, nn.Identity())
 
     def encode(self, u: Parts) -> Parts:
         if self.module.input_algebra != "real":

@@ -12,14 +12,14 @@ import torch
 from . import engines, timing
 from .forms import InForm, forms_of, geometries
 from .reference.algebra import Parts, join, split
-from .workloads import LAYERS, Case
+from .workloads import LAYERS, OUTPUT, Case
 
 ENGINES = (*engines.TORCH_ENGINES, *engines.ONNX_ENGINES)
 
 
 def contender(name: str, run: engines.Run, decode: Callable[[Parts], Parts]) -> timing.Contender:
     result = join(decode(tuple(torch.as_tensor(t).clone() for t in run())))
-    return timing.Contender(name, result, partial(timing.median_ms, run))
+    return timing.Contender(name, {OUTPUT: result}, partial(timing.median_ms, run))
 
 
 def layouts(case: Case, *, last_suits_networks: bool) -> list[bool]:
@@ -57,10 +57,7 @@ def onnx_peers(
 
 def peers(case: Case, chosen: Collection[str], threads: int) -> Iterator[timing.Contender]:
     """Call this, and time the peers, with gradients off."""
-    torch.set_num_threads(threads)
-    engines.keep_freed_memory()
-    if "inductor" in chosen:
-        torch.compiler.reset()
+    engines.prepare_torch(chosen, threads)
     u = tuple(t.contiguous() for t in split(case.network.input_algebra, case.input))
     if "eager" in chosen:
         yield contender("layers/eager", partial(case.network, *u), lambda v: v)

@@ -50,6 +50,12 @@ def contenders(row: Row) -> str:
     )
 
 
+def costs(row: Row) -> str:
+    peaks = ", ".join(f"{name} {mb:.0f}" for name, mb in row.peak_mb.items())
+    compiling = f"; hc compiles in {row.compile_seconds:.1f} s" if row.compile_seconds else ""
+    return f"    peak MB: {peaks}{compiling}"
+
+
 def layer_summary(rows: Sequence[Row]) -> str | None:
     ratios = [r for row in rows if row.workload == LAYERS and (r := speedup(row, row.best_peer()))]
     if not ratios:

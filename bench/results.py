@@ -5,7 +5,7 @@ import os
 import platform
 import statistics
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 
@@ -17,6 +17,8 @@ class Row:
     batch: int
     rounds_ms: dict[str, list[float]]
     errors: dict[str, float]
+    compile_seconds: float | None = None  # hc's.
+    peak_mb: dict[str, float] = field(default_factory=dict)
 
     def ms(self, name: str) -> float:
         return statistics.median(self.rounds_ms[name])

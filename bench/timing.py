@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -12,13 +12,17 @@ from .reference.algebra import relative_error
 ROUNDS = 3
 # A peer that is this much slower than the best in the first round is not timed again.
 CUTOFF = 1.5
+# Enough steps of training for a process to reach its peak of memory.
+STEPS_ALONE = 3
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
-    result: Tensor
+    results: Mapping[str, Tensor]
     median_ms: Callable[[float], float]  # Takes the seconds to spend.
+    alone: Sequence[str] = ()  # A command that does the same work in a process of its own.
+    compile_seconds: float | None = None
 
 
 def wait_until_idle() -> None:
@@ -42,12 +46,20 @@ def median_ms(run: Callable[[], object], seconds: float) -> float:
     return 1e3 * statistics.median(times)
 
 
-def check(contenders: Iterable[Contender], want: Tensor, tolerance: float) -> dict[str, float]:
-    errors = {c.name: relative_error(c.result, want) for c in contenders}
-    for name, error in errors.items():
-        if not error <= tolerance:
-            raise SystemExit(f"{name} is off by {error:.1e}, and the limit is {tolerance:.0e}")
-    return errors
+def check(
+    contenders: Iterable[Contender], want: Mapping[str, Tensor], tolerances: Mapping[str, float]
+) -> dict[str, float]:
+    """Returns each contender's largest error."""
+
+    def checked_error(contender: Contender, key: str) -> float:
+        error, limit = relative_error(contender.results[key], want[key]), tolerances[key]
+        if not error <= limit:
+            raise SystemExit(
+                f"{contender.name} is off by {error:.1e} in its {key}, and the limit is {limit:.0e}"
+            )
+        return error
+
+    return {c.name: max(checked_error(c, key) for key in want) for c in contenders}
 
 
 def take_turns(

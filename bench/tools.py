@@ -1,5 +1,6 @@
 """Runs hc's command-line tools, from the folder that HC_BIN names or else from build/bin."""
 
+import csv
 import json
 import os
 import shlex
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,10 +28,14 @@ class ToolError(Exception):
         self.status, self.stderr = status, stderr
 
 
+def command_line(tool: str, *arguments: object) -> list[str]:
+    folder = Path(os.environ.get("HC_BIN", ROOT / "build" / "bin"))
+    return [str(folder / tool), *map(str, arguments)]
+
+
 def call(tool: str, *arguments: object, stdin: str = "") -> str:
     """Returns what the tool prints."""
-    folder = Path(os.environ.get("HC_BIN", ROOT / "build" / "bin"))
-    command = [str(folder / tool), *map(str, arguments)]
+    command = command_line(tool, *arguments)
     done = subprocess.run(
         command, input=stdin, capture_output=True, text=True, errors="replace", timeout=600
     )
@@ -64,7 +70,14 @@ def run(model: Path, inputs: Sequence[Path], *flags: object, results: int = 1) -
     return [load_array(path) for path in outputs]
 
 
-def median_ms(model: Path, inputs: Sequence[Path], *flags: object, seconds: float) -> float:
-    timing = "--benchmark", "--benchmark-seconds", seconds
-    printed = call("hc-run", model, *repeated("--input", inputs), *timing, *flags)
+def train(model: Path, *flags: object) -> tuple[list[dict[str, float]], dict[str, Tensor]]:
+    """Returns each epoch's metrics and the checkpoint. Memory is poisoned, as in `run`."""
+    metrics, checkpoint = model.with_suffix(".csv"), model.with_suffix(".trained.safetensors")
+    call("hc-train", model, "--poison", "--metrics", metrics, "--save", checkpoint, *flags)
+    rows = csv.DictReader(metrics.read_text().splitlines())
+    return [{key: float(v) for key, v in row.items() if v} for row in rows], load_file(checkpoint)
+
+
+def median_ms(tool: str, model: Path, *flags: object, seconds: float) -> float:
+    printed = call(tool, model, "--benchmark", "--benchmark-seconds", seconds, *flags)
     return float(json.loads(printed.splitlines()[-1])["median_ms"])

@@ -1,13 +1,14 @@
 """hc as a contender: as it chooses, or with each of the paper's rewrites on and off."""
 
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import tools
 from .reference.weights import save_weights
-from .timing import Contender
-from .workloads import Case
+from .timing import STEPS_ALONE, Contender
+from .workloads import OUTPUT, SGD, Case, TrainingCase
 
 HC = "hc"
 
@@ -54,8 +55,36 @@ def compiled(
         model = tools.translate(text, folder / f"{name}.so", *flags, *variant.flags)
         return Contender(
             name,
-            tools.run(model, inputs, *run_flags)[0],
-            lambda seconds: tools.median_ms(model, inputs, *run_flags, seconds=seconds),
+            {OUTPUT: tools.run(model, inputs, *run_flags)[0]},
+            lambda seconds: tools.median_ms(
+                "hc-run", model, "--input", *inputs, *run_flags, seconds=seconds
+            ),
         )
 
     return (contender(name, variant) for name, variant in variants.items())
+
+
+def compiled_for_training(case: TrainingCase, threads: int, folder: Path) -> Contender:
+    sizes = (
+        f"--algebra={case.network.algebra}",
+        f"--batch={len(case.input)}",
+        f"--threads={threads}",
+    )
+    training = "--train", f"--loss={case.loss}", "--optimizer=sgd"
+    start = time.perf_counter()
+    model = tools.translate(case.description, folder / "train.so", *sizes, *training)
+    compile_seconds = time.perf_counter() - start
+    flags = (
+        *("--input", tools.save_array(folder / "input.npy", case.input)),
+        *("--labels", tools.save_array(folder / "labels.npy", case.labels)),
+        *("--weights", save_weights(folder / "weights.safetensors", case.network)),
+        *("--lr", SGD["lr"], "--momentum", SGD["momentum"], "--threads", threads),
+    )
+    [metrics], state = tools.train(model, *flags, "--no-shuffle")
+    return Contender(
+        HC,
+        case.results(metrics["loss"], state),
+        lambda seconds: tools.median_ms("hc-train", model, *flags, seconds=seconds),
+        tools.command_line("hc-train", model, *flags, "--epochs", STEPS_ALONE),
+        compile_seconds,
+    )

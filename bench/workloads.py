@@ -1,17 +1,22 @@
 """The cases to measure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from . import description, random_layers, tools
+from .reference import training
 from .reference.networks import EXAMPLES, Network, SingleLayer
 
 # The batch sizes of each network in the whole table.
 BATCHES = {"resnet18": (1, 8, 32), "resnet18_224": (1, 8), "deepconvnet": (8, 32)}
+TRAINING_BATCHES = {"resnet18": (8, 32), "lenet5": (100,), "deepconvnet": (8, 32)}
 LAYERS = "layers"
+OUTPUT = "output"
+SGD = {"lr": 0.01, "momentum": 0.9}
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,40 @@ class Case:
     input: Tensor
 
     @property
-    def tolerance(self) -> float:
-        return 2e-5 if self.workload == LAYERS else 1e-4
+    def tolerances(self) -> dict[str, float]:
+        return {OUTPUT: 2e-5 if self.workload == LAYERS else 1e-4}
+
+    def exact(self) -> dict[str, Tensor]:
+        return {OUTPUT: self.network.exact(self.input)}
+
+
+@dataclass(frozen=True)
+class TrainingCase(Case):
+    """One step of SGD with momentum."""
+
+    loss: str
+    labels: Tensor
+
+    @property
+    def tolerances(self) -> dict[str, float]:
+        """Rounding moves a few values across a ReLU's kink, and each changes a gradient by much."""
+        return {"loss": 1e-4, "statistics": 1e-4, "update": 3e-2}
+
+    def results(self, loss: float, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """The update is the change of the weights, in which an error has nowhere to hide."""
+        before = dict(self.network.named_parameters())
+        return {
+            "loss": torch.tensor(loss, dtype=torch.float64),
+            "statistics": torch.cat([state[n].flatten() for n, _ in self.network.named_buffers()]),
+            "update": torch.cat([(state[n] - t.detach()).flatten() for n, t in before.items()]),
+        }
+
+    def exact(self) -> dict[str, Tensor]:
+        sgd = partial(torch.optim.SGD, lr=SGD["lr"], momentum=SGD["momentum"])
+        [loss], state = training.exact_steps(
+            self.network, self.loss, [(self.input, self.labels)], sgd
+        )
+        return self.results(loss, state)
 
 
 def network_cases(name: str, algebras: Sequence[str], batches: Sequence[int]) -> Iterator[Case]:
@@ -34,6 +71,16 @@ def network_cases(name: str, algebras: Sequence[str], batches: Sequence[int]) ->
         text = tools.example_path(name).read_text()
         for batch in batches:
             yield Case(name, name, text, network, network.random_input(batch))
+
+
+def training_case(name: str, algebra: str, batch: int) -> TrainingCase:
+    [case] = network_cases(name, [algebra], [batch])
+    if name == "deepconvnet":
+        loss, labels = "binary-cross-entropy", (torch.rand(batch, 84) < 0.05).float()
+    else:
+        loss, labels = "cross-entropy", torch.arange(batch) % 10
+    u = 255 * torch.rand_like(case.input) if name == "lenet5" else case.input
+    return TrainingCase(name, name, case.description, case.network, u, loss, labels)
 
 
 def layer_cases(

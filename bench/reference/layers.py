@@ -102,12 +102,14 @@ class BatchNorm(nn.Module):
         mean = tuple(t.mean(axes) for t in u)
         centred = add(u, per_channel(tuple(-t for t in mean), u))
         variance = norm(self.algebra, centred).square().mean(axes)
-        count = u[0].numel() // variance.numel()
+        self.move(mean, variance, u[0].numel() // variance.numel())
+        return mean, variance
+
+    def move(self, mean: Parts, variance: Tensor, count: int) -> None:
         with torch.no_grad():
             for running, now in zip(split(self.algebra, self.running_mean), mean, strict=True):
                 running.lerp_(now, self.momentum)
             self.running_var.lerp_(variance * count / (count - 1), self.momentum)
-        return mean, variance
 
     def unsettle(self) -> None:
         """Moves off the defaults, which would hide a wrong fold."""

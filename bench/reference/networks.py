@@ -39,10 +39,13 @@ class Network(Cell):
         parts = torch.randn(part_count(self.input_algebra), samples, *self.sample_shape)
         return join(parts.unbind())
 
+    def in_float64(self) -> Self:
+        return copy.deepcopy(self).double()
+
     def exact(self, stored: Tensor) -> Tensor:
         """The float64 result. Both it and the input have the form in files."""
         with torch.no_grad():
-            return join(copy.deepcopy(self).double()(*split(self.input_algebra, stored.double())))
+            return join(self.in_float64()(*split(self.input_algebra, stored.double())))
 
 
 def head(algebra: str, features: int, outputs: int) -> nn.Linear:

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 import oracle
-from bench import peers, timing, workloads
+from bench import peers, timing, training_peers, workloads
 from bench.reference.algebra import ALGEBRAS, SIGMA, join, relative_error
 from graph import Graph
 
@@ -41,15 +41,22 @@ def test_oracle_agrees_with_pytorchs_complex_convolution():
 def test_every_form_of_a_peer_matches_the_reference(algebra):
     layers = workloads.layer_cases(10, 0, [algebra], [1])
     for case in [*workloads.network_cases("deepconvnet", [algebra], [1]), *layers]:
-        want = case.network.exact(case.input)
-        for peer in peers.peers(case, ["eager"], torch.get_num_threads()):
-            assert relative_error(peer.result, want) <= case.tolerance, (case.label, peer.name)
+        contenders = peers.peers(case, ["eager"], torch.get_num_threads())
+        assert timing.check(contenders, case.exact(), case.tolerances)
+
+
+@pytest.mark.parametrize("algebra", ALGEBRAS)
+def test_every_form_of_a_training_peer_matches_the_reference(algebra):
+    case = workloads.training_case("lenet5", algebra, 4)
+    contenders = training_peers.peers(case, ["eager"], torch.get_num_threads())
+    assert timing.check(contenders, case.exact(), case.tolerances)
 
 
 def test_a_wrong_contender_stops_the_benchmark():
     want = torch.ones(4, dtype=torch.float64)
-    with pytest.raises(SystemExit, match="hasty is off"):
-        timing.check([timing.Contender("hasty", want * torch.nan, None)], want, 1e-4)
+    hasty = timing.Contender("hasty", {"loss": want, "update": want * torch.nan}, None)
+    with pytest.raises(SystemExit, match="hasty is off by nan in its update"):
+        timing.check([hasty], {"loss": want, "update": want}, {"loss": 1e-4, "update": 1e-2})
 
 
 def test_only_slow_peers_sit_out_later_rounds():
