@@ -6,8 +6,8 @@ from .reference.geometry import Geometry
 from .reference.networks import SingleLayer
 
 
-def number_type(algebra: str, scalar: str = "f32") -> str:
-    return f"!hc.number<{algebra}, {scalar}>"
+def number_type(algebra: str, scalar: str = "f32", *, diagonal: bool = False) -> str:
+    return f"!hc.number<{algebra}, {scalar}{', diagonal' * diagonal}>"
 
 
 def tensor_type(shape: Sequence[int | str], element: str) -> str:

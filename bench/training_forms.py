@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .forms import InForm, in_two_axes
-from .reference.algebra import SIGMA, Parts, add, join, product, split
+from .reference.algebra import SIGMA, Parts, add, butterfly, join, product, split
 from .reference.layers import BatchNorm, Layout, Linear, per_channel
 from .reference.networks import Network
 
@@ -26,10 +26,6 @@ FORMS = {
     "double": ["layers", "block", "lean", "diagonal"],
 }
 FORM_NAMES = sorted({form for forms in FORMS.values() for form in forms})
-
-
-def butterfly(u: Parts) -> Parts:
-    return u[0] + u[1], u[0] - u[1]
 
 
 class TrainableLinear(nn.Module):

@@ -29,6 +29,11 @@ def add(u: Parts, v: Parts) -> Parts:
     return tuple(a + b for a, b in zip(u, v, strict=True))
 
 
+def butterfly(u: Parts) -> Parts:
+    """To the diagonal basis of double numbers. Applied twice, it doubles."""
+    return u[0] + u[1], u[0] - u[1]
+
+
 def product(algebra: str, op: Callable[[Tensor, Tensor], Tensor], u: Parts, w: Parts) -> Parts:
     """Lifts a real bilinear `op` to the algebra. Either operand may be real."""
     if len(u) == 1 or len(w) == 1:

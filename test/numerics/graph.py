@@ -16,22 +16,25 @@ KINDS = (*ALGEBRAS, PLAIN)
 def element_type(value):
     if value.algebra == PLAIN:
         return value.scalar
-    return description.number_type(value.algebra, value.scalar)
+    return description.number_type(value.algebra, value.scalar, diagonal=value.diagonal)
 
 
 def stored(value):
     """The tensor as a file holds it."""
-    return join(value.parts).to(DTYPES[value.scalar])
+    return value.components().detach().to(DTYPES[value.scalar])
 
 
 class Graph:
     """With `batch`, the model is compiled for that many samples, and inputs start with `?`."""
 
+    passes = ()  # What hc-opt has to do to the text, for it to have these inputs and results.
+
     def __init__(self, algebra=PLAIN, scalar="f32", *, seed=0, batch=None):
         self.algebra, self.scalar, self.batch = algebra, scalar, batch
         self.generator = torch.Generator().manual_seed(seed)
         self.inputs, self.parameters, self.results = [], {}, []
-        self.names, self.lines = {}, {}
+        self.names, self.lines, self.steps = {}, {}, {}
+        self.frozen = set()
 
     def data(self, data, algebra=None, scalar=None):
         """A value from data in the form that files hold, rounded as it would be there."""
@@ -46,6 +49,12 @@ class Graph:
         unit = torch.rand([*shape, *trailing], generator=self.generator, dtype=torch.float64)
         return self.data(low + (high - low) * unit, algebra)
 
+    def skewed(self, shape, algebra=None):
+        """From -1 to 2, mostly low, and with a y that depends on x. Symmetry hides faults."""
+        x, *rest = self.random(shape, algebra, low=0.0, high=1.0).parts
+        parts = 3 * x**3 - 1, *(2 * y**2 + x**2 - 1 for y in rest)
+        return self.data(join(parts), algebra)
+
     def input(self, value):
         self.names[value] = f"%input{len(self.inputs)}"
         self.inputs.append(value)
@@ -54,12 +63,26 @@ class Graph:
     def random_input(self, *shape, **options):
         return self.input(self.random(shape, **options))
 
-    def parameter(self, value):
+    def skewed_input(self, *shape, algebra=None):
+        return self.input(self.skewed(shape, algebra))
+
+    def parameter(self, value, *, frozen=None):
         name = f"p{len(self.parameters)}"
         self.parameters[name] = value
-        return self.define(
-            value, "param", [f'"{name}"'], shape=value.shape, type=element_type(value)
-        )
+        if frozen:
+            self.frozen.add(value)
+        return self.mention(name, value, frozen=frozen)
+
+    def mention(self, name, value, **options):
+        options |= {"shape": value.shape, "type": element_type(value)}
+        return self.define(value, "param", [f'"{name}"'], **options)
+
+    def again(self, name):
+        """Another op for the same parameter, as when two calls of a cell have one scope."""
+        value = self.parameters[name]
+        twin = self.mention(name, value.holding(*value.parts))
+        self.steps[twin] = "param", [value], {}
+        return twin
 
     def random_parameter(self, *shape, **options):
         return self.parameter(self.random(shape, **options))
@@ -86,20 +109,47 @@ class Graph:
         operands = [u for u in operands if u is not None]
         result = oracle.evaluate(name, *operands, **options)
         fresh = result.holding(*result.parts)
+        self.steps[fresh] = name, operands, options
         return self.define(fresh, name, [self.names[u] for u in operands], **options)
 
     def normalize(self, u, **options):
         """Batch norm with random operands."""
         channels = u.shape[1]
-        operands = [self.random_parameter(channels, algebra=u.algebra) for _ in range(3)]
-        variance = self.random_parameter(channels, algebra=PLAIN, low=0.5, high=1.5)
-        return self.op("batch_norm", u, *operands, variance, **options)
+        columns = {"split": [len(u.parts)], "whiten": [3]}.get(options.get("norm"), [])
+        scale = self.random_parameter(channels, *columns, algebra=PLAIN if columns else u.algebra)
+        shift, mean = (self.random_parameter(channels, algebra=u.algebra) for _ in range(2))
+        variance = self.random([channels, *columns], PLAIN, low=0.5, high=1.5)
+        if options.get("norm") == "whiten":
+            positive_definite = variance.parts[0] * torch.tensor([1, 0.3, 1])
+            variance = self.data(positive_definite, PLAIN, "f64")
+        return self.op("batch_norm", u, scale, shift, mean, self.parameter(variance), **options)
 
     def give(self, *values):
         self.results.extend(values)
 
     def give_op(self, name, *operands, **options):
         self.give(self.op(name, *operands, **options))
+
+    def replay(self, given, evaluate=oracle.evaluate):
+        """The results, with the values in `given` in place of those inputs and parameters."""
+        values = dict(given)
+        for result, (name, operands, options) in self.steps.items():
+            values[result] = evaluate(name, *(values.get(u, u) for u in operands), **options)
+        return [values.get(v, v) for v in self.results]
+
+    def prune(self):
+        """Forgets the ops and parameters on which no result depends."""
+        live = set(self.results)
+        for result, (_, operands, _) in reversed(self.steps.items()):
+            if result in live:
+                live.update(operands)
+        self.lines = {v: line for v, line in self.lines.items() if v in live}
+        self.steps = {v: step for v, step in self.steps.items() if v in live}
+        self.parameters = {name: p for name, p in self.parameters.items() if p in live}
+        return self
+
+    def describe(self, value):
+        return self.lines.get(value, self.names[value])
 
     def text(self):
         def input_type(u):

@@ -71,15 +71,17 @@ class Harness:
         return self.compile(tools.example_path(name).read_text(), route, **options)
 
     def build(self, graph, route=DEFAULT):
+        route = Route((*graph.passes, *route.passes), route.flags)
         return self.compile(graph.text(), route, batch=graph.batch)
+
+    def parameters(self, graph):
+        tensors = {name: stored(p) for name, p in graph.parameters.items()}
+        algebras = {name: p.algebra for name, p in graph.parameters.items() if p.algebra != PLAIN}
+        return save_tensors(self.path(".safetensors"), tensors, algebras)
 
     def run(self, model, graph, *flags):
         if graph.parameters:
-            tensors = {name: stored(p) for name, p in graph.parameters.items()}
-            algebras = {
-                name: p.algebra for name, p in graph.parameters.items() if p.algebra != PLAIN
-            }
-            flags = *flags, "--weights", save_tensors(self.path(".safetensors"), tensors, algebras)
+            flags = *flags, "--weights", self.parameters(graph)
         inputs = [self.array(stored(u)) for u in graph.inputs]
         return tools.run(model, inputs, *flags, results=len(graph.results))
 
@@ -95,7 +97,7 @@ def compare(graph, results, tolerance=LAYER_TOLERANCE):
     faults = []
     for value, got in zip(graph.results, results, strict=True):
         want = stored(value)
-        where = graph.lines.get(value, graph.names[value])
+        where = graph.describe(value)
         assert (got.dtype, got.shape) == (DTYPES[value.scalar], want.shape), where
         if got.is_floating_point():
             # The floor spares a result of a few cells that happen to cancel.

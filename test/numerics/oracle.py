@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -24,7 +25,8 @@ PLAIN = "plain"
 class Value:
     algebra: str
     scalar: str
-    parts: tuple
+    parts: tuple  # In the standard basis, whichever the type has.
+    diagonal: bool = False
 
     @property
     def shape(self):
@@ -38,6 +40,14 @@ class Value:
 
     def real(self, tensor):
         return Value(PLAIN, self.scalar, (tensor,))
+
+    def components(self):
+        """The tensor in the shape and the basis of a file."""
+        return algebra.join(algebra.butterfly(self.parts) if self.diagonal else self.parts)
+
+    def with_components(self, tensor):
+        parts = algebra.split(self.algebra, tensor)
+        return self.holding(*(t / 2 for t in algebra.butterfly(parts)) if self.diagonal else parts)
 
 
 def widest(*values):
@@ -62,8 +72,7 @@ def analytic(f, derivative, u):
         return u.holding(z.real, z.imag)
     if u.algebra == "dual":
         return u.holding(f(x), y * derivative(x))
-    plus, minus = f(x + y), f(x - y)
-    return u.holding((plus + minus) / 2, (plus - minus) / 2)
+    return u.holding(*(t / 2 for t in algebra.butterfly((f(x + y), f(x - y)))))
 
 
 def per_axis(option, rank):
@@ -82,7 +91,7 @@ def add(u, v):
 
 
 def sub(u, v):
-    return add(u, v.each(torch.neg))
+    return add(u, neg(v))
 
 
 def mul(u, v):
@@ -91,6 +100,14 @@ def mul(u, v):
 
 def div(u, v):
     return mul(u, analytic(torch.reciprocal, lambda x: -1 / x**2, v))
+
+
+def neg(u):
+    return u.each(torch.neg)
+
+
+def swap(u):
+    return u.holding(*u.parts[::-1])
 
 
 def conj(u):
@@ -105,8 +122,59 @@ def sigmoid(u):
     return analytic(torch.sigmoid, lambda x: x.sigmoid() * (-x).sigmoid(), u)
 
 
+def exp(u):
+    return analytic(torch.exp, torch.exp, u)
+
+
+def log(u):
+    return analytic(torch.log, torch.reciprocal, u)
+
+
+def sqrt(u):
+    return analytic(torch.sqrt, lambda x: x.rsqrt() / 2, u)
+
+
+def tanh(u):
+    return analytic(torch.tanh, lambda x: 4 * (2 * x).sigmoid() * (-2 * x).sigmoid(), u)
+
+
 def split_sigmoid(u):
     return u.each(torch.sigmoid)
+
+
+def split_tanh(u):
+    return u.each(torch.tanh)
+
+
+def split_sign(u):
+    return u.each(torch.sign)
+
+
+def detach(u):
+    return u.each(torch.detach)
+
+
+def dropout(u, rate):
+    return u
+
+
+def per_component(op, u, other):
+    """A real `other` serves both components."""
+    return u.holding(*map(op, u.parts, other.parts * 2))
+
+
+def gate(u, test):
+    return per_component(lambda t, s: t.where(s > 0, 0), u, test)
+
+
+def compare(u, v, predicate):
+    return Value(PLAIN, "i1", (getattr(torch, predicate)(u.parts[0], v.parts[0]),))
+
+
+def select(condition, yes, no):
+    result = widest(yes, no)
+    choose = partial(torch.where, condition.parts[0])
+    return result.holding(*map(choose, promoted(yes, result), promoted(no, result)))
 
 
 def rsqrt(u):
@@ -115,6 +183,10 @@ def rsqrt(u):
 
 def norm(u):
     return u.real(algebra.norm(u.algebra, u.parts))
+
+
+def squared_norm(u):
+    return norm(u).each(torch.square)
 
 
 def make(x, y, algebra):
@@ -146,7 +218,30 @@ def cast(u, type):
 
 
 def change_basis(u):
+    return replace(u, diagonal=not u.diagonal)
+
+
+def reinterpret(u, type):
+    name, _, *basis = type.removeprefix("!hc.number<").removesuffix(">").split(", ")
+    return replace(u, algebra=name, diagonal=bool(basis)).with_components(u.components())
+
+
+def param(u):
+    """A second mention of a parameter."""
     return u
+
+
+def iota(shape, axis, type="i64"):
+    indices = torch.arange(shape[axis]).reshape(-1, *[1] * (len(shape[axis:]) - 1))
+    return cast(Value(PLAIN, "i64", (indices.expand(shape),)), type)
+
+
+def broadcast(u, shape):
+    return u.each(lambda t: t.expand(shape))
+
+
+def flip(u, axes=None):
+    return u.each(lambda t: t.flip(axes or tuple(range(t.dim()))))
 
 
 def reshape(u, shape):
@@ -181,13 +276,49 @@ def mean(u, axes=None, keep=False):
     return u.each(lambda t: t.mean(axes, keepdim=keep))
 
 
-def conv(u, weight, bias=None, stride=1, dilation=1, padding=0, groups=1, **rewrites):
-    outputs, _, *taps = weight.shape
+def max_(u, axes=None, keep=False):
+    return u.each(lambda t: t.amax(axes or (), keepdim=keep))
+
+
+def per_channel(p, like):
+    return p.holding(*layers.per_channel(p.parts, like.parts))
+
+
+def geometry_of(u, outputs, taps, stride=1, dilation=1, padding=0, groups=1, **rewrites):
     stride, dilation = per_axis(stride, len(taps)), per_axis(dilation, len(taps))
     padding = padding_pairs(padding, u.shape[2:], taps, stride, dilation)
-    layer = geometry.Geometry(u.shape[1], outputs, tuple(taps), stride, dilation, padding, groups)
-    v = bilinear(layer.apply, u, weight)
-    return v if bias is None else add(v, bias.holding(*layers.per_channel(bias.parts, v.parts)))
+    return geometry.Geometry(u.shape[1], outputs, tuple(taps), stride, dilation, padding, groups)
+
+
+def conv(u, weight, bias=None, **options):
+    v = bilinear(geometry_of(u, weight.shape[0], weight.shape[2:], **options).apply, u, weight)
+    return v if bias is None else add(v, per_channel(bias, v))
+
+
+def conv_transpose(u, weight, bias=None, output_padding=0, **options):
+    g = geometry_of(u, None, weight.shape[2:], **options)
+    extra = per_axis(output_padding, g.rank)
+    margins = [(-before, n - after) for (before, after), n in zip(g.padding, extra, strict=True)]
+
+    def real_layer(x, w):
+        op = getattr(F, f"conv_transpose{g.rank}d")
+        whole = op(x, w, stride=g.stride, dilation=g.dilation, groups=g.groups)
+        # A negative margin crops, and may reach into the zeros that the other end adds.
+        whole = geometry.pad(whole, [(0, max(after, 0)) for _, after in margins])
+        return geometry.pad(whole, [(before, min(after, 0)) for before, after in margins])
+
+    v = bilinear(real_layer, u, weight)
+    return v if bias is None else add(v, per_channel(bias, v))
+
+
+def transposed(linear, shape, t):
+    """The transpose of a linear map of tensors of this shape, applied to `t`."""
+    return torch.func.vjp(linear, t.new_zeros(shape))[1](t)[0]
+
+
+def conv_filter(u, output, size=None, **options):
+    g = geometry_of(u, output.shape[1], per_axis(size, len(u.shape) - 2), **options)
+    return bilinear(lambda x, v: transposed(partial(g.apply, x), g.weight_shape, v), u, output)
 
 
 def dense(u, weight, bias=None, **rewrites):
@@ -195,39 +326,79 @@ def dense(u, weight, bias=None, **rewrites):
     return v if bias is None else add(v, bias)
 
 
-def batch_norm(u, scale, shift, mean, variance, eps=1e-5):
-    operands = (promoted(v, u) for v in (scale, shift, mean))
-    return u.holding(*layers.normalize(u.algebra, u.parts, *operands, variance.parts[0], eps))
+def x_and_y(u):
+    return tuple(part(u, index).parts[0] for index in (0, 1))
 
 
-def pool(kind, filler, u, size, stride=None, padding=0):
+def whiten(centred, scale, covariance, eps):
+    def matrices(table):
+        return table[:, [0, 1, 1, 2]].unflatten(1, (2, 2))
+
+    values, vectors = torch.linalg.eigh(matrices(covariance))
+    root = vectors @ (values + eps).rsqrt().diag_embed() @ vectors.mT
+    pairs = torch.stack(x_and_y(centred))
+    whitened = torch.einsum("cij,jnc...->inc...", matrices(scale) @ root, pairs)
+    return centred.holding(*whitened[: len(centred.parts)])
+
+
+def batch_norm(u, scale, shift, mean, variance, eps=1e-5, norm="own", **training):
+    if norm not in ("split", "whiten"):
+        operands = (promoted(v, u) for v in (scale, shift, mean))
+        return u.holding(*layers.normalize(u.algebra, u.parts, *operands, variance.parts[0], eps))
+    centred, [scale], [variance] = sub(u, per_channel(mean, u)), scale.parts, variance.parts
+    if norm == "whiten":
+        return add(whiten(centred, scale, variance, eps), per_channel(shift, u))
+    gain = u.holding(*(scale * (variance + eps).rsqrt()).unbind(1))
+    return add(per_component(torch.mul, centred, per_channel(gain, u)), per_channel(shift, u))
+
+
+def statistics(u, norm="own"):
+    """The mean and the biased variance that `batch_norm` takes from a batch in training."""
+    axes = [0, *range(2, len(u.shape))]
+    centred = sub(u, mean(u, axes, keep=True))
+    x, y = x_and_y(centred)
+    if norm == "split":
+        variance = torch.stack([t.square().mean(axes) for t in centred.parts], 1)
+    elif norm == "whiten":
+        variance = torch.stack([t.mean(axes) for t in (x * x, x * y, y * y)], 1)
+    else:
+        variance = algebra.norm(u.algebra if norm == "own" else norm, (x, y)).square().mean(axes)
+    return mean(u, axes), u.real(variance)
+
+
+def pool(kind, u, key=None, *, size, stride=None, padding=0):
     rank = len(u.shape) - 2
-    size, stride = per_axis(size, rank), per_axis(stride or size, rank)
-    padding = padding_pairs(padding, u.shape[2:], size, stride, (1,) * rank)
+    window = (per_axis(size, rank), per_axis(stride or size, rank))
+    padding = padding_pairs(padding, u.shape[2:], *window, (1,) * rank)
     op = getattr(F, f"{kind}_pool{rank}d")
-    return u.each(lambda t: op(geometry.pad(t, padding, filler), size, stride))
+    if kind.startswith("adaptive"):
+        window = window[:1]
+    if kind.endswith("avg"):
+        return u.each(lambda t: op(geometry.pad(t, padding), *window))
+
+    def at_maxima(t, of):
+        _, places = op(geometry.pad(of, padding, -math.inf), *window, return_indices=True)
+        return geometry.pad(t, padding).flatten(2).gather(2, places.flatten(2)).view_as(places)
+
+    return per_component(at_maxima, u, key or u)
 
 
-def avg_pool(u, **options):
-    return pool("avg", 0.0, u, **options)
+avg_pool = partial(pool, "avg")
+max_pool = partial(pool, "max")
+adaptive_avg_pool = partial(pool, "adaptive_avg")
+adaptive_max_pool = partial(pool, "adaptive_max")
 
 
-def max_pool(u, **options):
-    return pool("max", -math.inf, u, **options)
+def unpool(pooled, key, kind, **options):
+    def hand_back(t, of):
+        def real_pool(x):
+            return pool(kind, key.real(x), key.real(of), **options).parts[0]
 
+        return transposed(real_pool, key.shape, t)
 
-def adaptive_pool(kind, u, size):
-    return u.each(lambda t: getattr(F, f"adaptive_{kind}_pool{t.dim() - 2}d")(t, size))
-
-
-def adaptive_avg_pool(u, size):
-    return adaptive_pool("avg", u, size)
-
-
-def adaptive_max_pool(u, size):
-    return adaptive_pool("max", u, size)
+    return per_component(hand_back, pooled, key)
 
 
 def evaluate(name, *operands, **options):
-    function = globals()[f"{name}_" if name in ("slice", "sum") else name]
+    function = globals()[f"{name}_" if name in ("max", "slice", "sum") else name]
     return function(*operands, **{key: v for key, v in options.items() if v is not None})
