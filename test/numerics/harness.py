@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 
 from bench import tools
+from bench.reference.algebra import ALGEBRAS, SIGMA
 from bench.reference.weights import save_tensors, save_weights
 from graph import stored
 from oracle import DTYPES, PLAIN
@@ -36,6 +37,17 @@ ROUTES = {
     "chosen": Route(("--hc-choose-schemes",)),
     "linalg": Route(("--convert-hc-to-linalg",)),
 }
+# Each route with the algebras on which it has an effect.
+ROUTED = [
+    *((route, algebra) for route in ("default", "strict", "linalg") for algebra in ALGEBRAS),
+    *((route, algebra) for route in ("grouped", "chosen", "no-rewrites") for algebra in SIGMA),
+    ("karatsuba", "complex"),
+    ("diagonal", "double"),
+]
+
+
+def assert_near(got, want, atol=1e-6):
+    torch.testing.assert_close(got, torch.tensor(want, dtype=got.dtype), rtol=1e-6, atol=atol)
 
 
 def assert_same_bits(got, want):

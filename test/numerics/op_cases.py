@@ -116,7 +116,7 @@ def layers(graph):
     u, weight = fresh(2, 6, 3, 4), graph.weight(6, 2, 3, 2)
     graph.give_op("conv_transpose", u, weight, bias(4), output_padding=[1, 0], **window)
     graph.give_op("conv_filter", fresh(2, 4, 6, 5), fresh(2, 6, 3, 6), size=[3, 2], **window)
-    graph.give_op("conv_filter", fresh(3, 7), fresh(3, 5))
+    graph.give_op("conv_filter", fresh(3, 7), fresh(3, 5), size=[])
 
 
 def norms(graph):

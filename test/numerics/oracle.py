@@ -316,7 +316,7 @@ def transposed(linear, shape, t):
     return torch.func.vjp(linear, t.new_zeros(shape))[1](t)[0]
 
 
-def conv_filter(u, output, size=None, **options):
+def conv_filter(u, output, size, **options):
     g = geometry_of(u, output.shape[1], per_axis(size, len(u.shape) - 2), **options)
     return bilinear(lambda x, v: transposed(partial(g.apply, x), g.weight_shape, v), u, output)
 

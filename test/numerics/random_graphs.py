@@ -75,6 +75,20 @@ def convolution(rng, graph, samples, rank, *, points=None, product=None, real=No
     return graph.op("conv", u, weight, bias, **options)
 
 
+def transposed_convolution(rng, graph, samples, rank):
+    inputs, outputs, groups = channel_counts(rng)
+    taps = [rng.randint(1, LARGEST_TAPS[rank]) for _ in range(rank)]
+    stride, dilation = ([rng.choice([1, 1, 2, 2, 3]) for _ in range(rank)] for _ in range(2))
+    reach = [(k - 1) * d + 1 for k, d in zip(taps, dilation, strict=True)]
+    options = {"stride": stride, "dilation": dilation, "groups": groups}
+    options["padding"] = [[rng.randint(0, r // 2), rng.randint(0, (r - 1) // 2)] for r in reach]
+    options["output_padding"] = [rng.randrange(s) for s in stride]
+    size = [rng.randint(1, LARGEST_SIZE[rank] // 2) for _ in range(rank)]
+    u = graph.random_input(samples, inputs, *size)
+    weight = graph.weight(inputs, outputs // groups, *taps)
+    return graph.op("conv_transpose", u, weight, graph.random_parameter(outputs), **options)
+
+
 def products(algebra):
     """The values that the option `product` may have, with None to leave it out."""
     if algebra not in SIGMA:

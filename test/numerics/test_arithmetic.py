@@ -6,9 +6,9 @@ import torch
 from bench.reference.algebra import ALGEBRAS, SIGMA
 from graph import KINDS, Graph
 from harness import ELEMENTWISE_TOLERANCE, ROUTES
+from op_cases import BINARY
 from oracle import DTYPES, PLAIN
 
-BINARY = ("add", "sub", "mul", "div")
 UNARY = ("conj", "relu", "sigmoid", "split_sigmoid", "norm")
 scalars = pytest.mark.parametrize("scalar", ["f32", "f64"])
 

@@ -3,19 +3,11 @@ import pytest
 import random_graphs
 from bench.reference.algebra import ALGEBRAS, SIGMA
 from graph import Graph
-from harness import NETWORK_TOLERANCE, ROUTES
+from harness import NETWORK_TOLERANCE, ROUTED, ROUTES
 from random_graphs import accurate_points, convolution, epilogue, products
 
 RANKS = (1, 2, 3)
 algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
-
-# Each route with the algebras on which it has an effect.
-ROUTED = [
-    *((route, algebra) for route in ("default", "strict", "linalg") for algebra in ALGEBRAS),
-    *((route, algebra) for route in ("grouped", "chosen", "no-rewrites") for algebra in SIGMA),
-    ("karatsuba", "complex"),
-    ("diagonal", "double"),
-]
 
 
 @pytest.mark.seeds(2)

@@ -8,7 +8,7 @@ import torch
 import random_graphs
 from bench.reference.algebra import ALGEBRAS, SIGMA
 from graph import Graph
-from harness import ROUTES
+from harness import ROUTES, assert_near
 from oracle import PLAIN
 
 algebras = pytest.mark.parametrize("algebra", SIGMA)
@@ -48,10 +48,6 @@ ELEMENTWISE = {
     ],
     "double": [("norm", [(3e30, -4e30)], 7e30)],
 }
-
-
-def assert_near(got, want, atol=1e-6):
-    torch.testing.assert_close(got, torch.tensor(want, dtype=got.dtype), rtol=1e-6, atol=atol)
 
 
 @pytest.mark.parametrize("length", [1, 17])
