@@ -75,6 +75,17 @@ def convolution(rng, graph, samples, rank, *, points=None, product=None, real=No
     return graph.op("conv", u, weight, bias, **options)
 
 
+def large_convolution(rng, graph, samples):
+    """Large enough to be cut into blocks."""
+    rank = rng.choice([1, 2, 3])
+    inputs, outputs = rng.randint(60, 300), rng.randint(60, 300)
+    size = [rng.randint(*{1: (20, 300), 2: (4, 20), 3: (3, 6)}[rank]) for _ in range(rank)]
+    taps = rng.choice([1, 3, 3, 3] if rank == 3 else [1, 3, 3, 5])
+    u = graph.random_input(samples, inputs, *size)
+    weight = graph.weight(outputs, inputs, *[taps] * rank)
+    return graph.op("conv", u, weight, padding="same", stride=rng.choice([1, 1, 2]))
+
+
 def transposed_convolution(rng, graph, samples, rank):
     inputs, outputs, groups = channel_counts(rng)
     taps = [rng.randint(1, LARGEST_TAPS[rank]) for _ in range(rank)]

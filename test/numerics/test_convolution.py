@@ -74,15 +74,7 @@ def test_chained_layers(hc, route, algebra, seed):
 @algebras
 def test_layers_large_enough_to_be_blocked(hc, algebra, seed):
     rng, graph, samples = random_graphs.start(algebra, "large", seed)
-    rank = rng.choice(RANKS)
-    inputs, outputs = rng.randint(60, 300), rng.randint(60, 300)
-    size = [rng.randint(*{1: (20, 300), 2: (4, 20), 3: (3, 6)}[rank]) for _ in range(rank)]
-    taps = rng.choice([1, 3, 3, 3] if rank == 3 else [1, 3, 3, 5])
-    u, weight = (
-        graph.random_input(samples, inputs, *size),
-        graph.weight(outputs, inputs, *[taps] * rank),
-    )
-    graph.give_op("conv", u, weight, padding="same", stride=rng.choice([1, 1, 2]))
+    graph.give(random_graphs.large_convolution(rng, graph, samples))
     hc.check(graph)
 
 

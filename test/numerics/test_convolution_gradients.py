@@ -50,6 +50,21 @@ def test_transposed(hc, algebra, seed):
     hc.check(Differentiated(graph))
 
 
+@pytest.mark.seeds(1)
+@algebras
+def test_layers_large_enough_to_be_blocked(hc, algebra, seed):
+    rng, graph, _ = random_graphs.start(algebra, "gradient", "large", seed)
+    graph.give(random_graphs.large_convolution(rng, graph, graph.batch))
+    hc.check(Differentiated(graph), Route(flags=(f"--threads={rng.choice([1, 2, 16])}",)))
+
+
+def test_a_filter_whose_rows_do_not_fill_their_blocks(hc):
+    graph = Graph("double", "f64")
+    u, v = graph.skewed_input(2, 512, 4, 4), graph.skewed_input(2, 512, 4, 4)
+    graph.give_op("conv_filter", u, v, size=3, padding=1)
+    hc.check(graph, Route(flags=("--threads=2",)))
+
+
 @algebras
 def test_channels_in_whole_vectors(hc, algebra):
     """The layers of a residual stage and a depthwise one, in the compiler's own layouts."""
