@@ -64,7 +64,8 @@ private:
     Subscripts digits(sizes.size(),
                       getAffineConstantExpr(0, number.getContext()));
     size_t first =
-        llvm::find_if(sizes, [](int64_t n) { return n > 1; }) - sizes.begin();
+        llvm::find_if(sizes.drop_back(), [](int64_t n) { return n > 1; }) -
+        sizes.begin();
     for (size_t i = sizes.size(); i-- > first;) {
       digits[i] = i == first ? number : number % sizes[i];
       number = number.floorDiv(sizes[i]);
