@@ -25,6 +25,9 @@ inline constexpr StringLiteral inputBatchAttr = "hc.batch";
 /// On a result that is the next value of the parameter of its name. The results
 /// that have the same number here are computed together.
 inline constexpr StringLiteral updateAttr = "hc.update";
+/// On a graph whose backward part is an entry of its own: how many of the
+/// inputs and of the results belong to the forward part.
+inline constexpr StringLiteral forwardAttr = "hc.forward";
 /// On a graph whose batch is one of so many parts of the caller's.
 inline constexpr StringLiteral slicesAttr = "hc.slices";
 

@@ -11,6 +11,7 @@ add_library(hc_compiler STATIC
   Codegen/Arena.cpp Codegen/Contraction.cpp Codegen/Evaluator.cpp
   Codegen/Fusion.cpp Codegen/Index.cpp Codegen/KernelBuilder.cpp
   Codegen/Layout.cpp Codegen/Manifest.cpp Codegen/Program.cpp Codegen/State.cpp
+  Codegen/Epilogue.cpp Codegen/PointwiseKernel.cpp Codegen/Target.cpp
   Codegen/Vectors.cpp Codegen/Views.cpp
   Conversion/Arithmetic.cpp Conversion/Builder.cpp Conversion/Convolution.cpp
   Conversion/Generators.cpp Conversion/HCToLinalg.cpp Conversion/LayerNames.cpp
@@ -20,8 +21,9 @@ add_library(hc_compiler STATIC
   Target/CPU/Backend.cpp Target/CPU/Cpu.cpp Target/CPU/Finisher.cpp
   Target/CPU/LayerKernel.cpp Target/CPU/Link.cpp Target/CPU/Lowering.cpp
   Target/CPU/Microkernel.cpp Target/CPU/Packing.cpp
-  Target/CPU/PointwiseKernel.cpp Target/CPU/Staging.cpp
-  Target/CPU/TransformChain.cpp
+  Target/CPU/Staging.cpp Target/CPU/TransformChain.cpp Target/Lowering.cpp
+  Target/NVPTX/Backend.cpp Target/NVPTX/Copies.cpp Target/NVPTX/LayerKernel.cpp
+  Target/NVPTX/Lowering.cpp Target/NVPTX/Tiles.cpp Target/NVPTX/Warp.cpp
   Training/Losses.cpp Training/Optimizer.cpp Training/Train.cpp
   Training/TrainingMode.cpp
   Transforms/BatchAxis.cpp Transforms/Boundary.cpp Transforms/ChooseProduct.cpp
@@ -35,3 +37,8 @@ hc_use_mlir(hc_compiler)
 find_library(LLD_ELF lldELF REQUIRED HINTS ${LLVM_LIBRARY_DIRS})
 find_library(LLD_COMMON lldCommon REQUIRED HINTS ${LLVM_LIBRARY_DIRS})
 target_link_libraries(hc_compiler PUBLIC hc_dialect PRIVATE ${LLD_ELF} ${LLD_COMMON} z zstd)
+
+# The GPU's elementary functions are libclc's, and the compiler carries them.
+find_file(LIBCLC nvptx64--.bc REQUIRED PATHS /usr/lib/clc /usr/share/clc /usr/lib64/clc)
+set_source_files_properties(Target/NVPTX/Lowering.cpp PROPERTIES
+  COMPILE_DEFINITIONS HC_LIBCLC="${LIBCLC}" OBJECT_DEPENDS ${LIBCLC})

@@ -45,7 +45,7 @@ def TrainingMode : HC_Pass<"hc-training-mode"> {
   let description = [{
     Adds two `i64` inputs. Only the first `rows` samples count in statistics,
     and `key` chooses the dropout masks. The next running statistics become
-    further results, under their parameters' names.
+    further results, under the names of the parameters or inputs that held them.
   }];
 }
 
@@ -57,6 +57,12 @@ def Autodiff : HC_Pass<"hc-autodiff"> {
     not frozen, become further results `grad.NAME`. A gradient is
     dL/dx + t dL/dy. The result is an ordinary graph, whose batch size is fixed.
   }];
+  let options = [
+    ListOption<"only", "only", "std::string",
+               "The inputs and parameters that need gradients; by default all">,
+    Option<"apart", "apart", "bool", "false",
+           "Compile the backward graph as an entry of its own">,
+  ];
 }
 
 def Train : HC_Pass<"hc-train"> {
@@ -128,6 +134,8 @@ def ChooseSchemes : HC_Pass<"hc-choose-schemes"> {
            "Allow only the schoolbook product and direct convolution">,
     Option<"maxPackedMB", "max-packed-mb", "double", "-1",
            "The megabytes that the layers' packed weights may take; by default 128, or five times the least if that is more">,
+    Option<"target", "target", "std::string", "\"cpu\"",
+           "cpu, or nvptx, where every layer is direct">,
   ];
 }
 

@@ -1,18 +1,22 @@
 #include "lib/Pipeline.h"
 #include "lib/Conversion/Signature.h"
+#include "lib/Target/CPU/Backend.h"
 #include "lib/Training/Training.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
 
 namespace hc {
@@ -21,9 +25,11 @@ void registerDialects(DialectRegistry &registry) {
   registry.insert<HCDialect, arith::ArithDialect, cf::ControlFlowDialect,
                   func::FuncDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
                   math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                  tensor::TensorDialect, vector::VectorDialect>();
+                  tensor::TensorDialect, vector::VectorDialect,
+                  nvgpu::NVGPUDialect, NVVM::NVVMDialect>();
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
 }
 
 static LogicalResult lowerToLinalg(ModuleOp module,
@@ -32,9 +38,12 @@ static LogicalResult lowerToLinalg(ModuleOp module,
   passes.addPass(createSpecialize(options.model));
   if (options.training)
     passes.addPass(createTrain(*options.training));
+  if (!options.backward.empty())
+    passes.addPass(createAutodiff({options.backward, true}));
   passes.addPass(createCSEPass());
-  passes.addPass(
-      createSliceBatch({options.schemes.cpu, options.schemes.threads}));
+  if (options.schemes.target == "cpu")
+    passes.addPass(
+        createSliceBatch({options.schemes.cpu, options.schemes.threads}));
   if (options.foldBatchNorm)
     passes.addPass(createFoldBatchNorm());
   if (options.diagonalize && !options.schemes.strict)
@@ -59,7 +68,8 @@ static bool agrees(const Signature &signature, const CompileOptions &options) {
          (!options.model.batch || !signature.batch() ||
           options.model.batch == signature.batch()) &&
          !schemes.strict && schemes.winograd && schemes.maxPackedMB < 0 &&
-         options.foldBatchNorm && options.diagonalize && !options.training;
+         options.foldBatchNorm && options.diagonalize && !options.training &&
+         options.backward.empty();
 }
 
 /// The entry that runs most comes first.
@@ -89,6 +99,14 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
       findCpu(loc, options.schemes.cpu, options.schemes.threads);
   if (failed(cpu))
     return failure();
+  GpuOptions gpu = options.gpu;
+  if (options.schemes.strict)
+    gpu.products = GpuProducts::Fma;
+  std::unique_ptr<Target> target = options.schemes.target == "cpu"
+                                       ? createCpuTarget(*cpu)
+                                       : createGpuTarget(loc, gpu, *cpu);
+  if (!target)
+    return failure();
 
   auto functions = [&] { return module.getOps<func::FuncOp>(); };
   size_t count = llvm::range_size(functions()) +
@@ -108,7 +126,7 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
                      "linalg has its algebra, batch and schemes fixed; give "
                      "those options to hc-opt before --convert-hc-to-linalg");
   Program program;
-  if (failed(buildProgram(*entries, *cpu, program, options.explanation)))
+  if (failed(buildProgram(*entries, *target, program, options.explanation)))
     return failure();
   if (options.emit == Emit::Vector) {
     std::string text;
@@ -117,12 +135,12 @@ FailureOr<std::string> compile(ModuleOp module, const CompileOptions &options) {
       stream << *kernel << '\n';
     return text;
   }
-  return compileProgram(
+  return target->compile(
       loc, program,
       writeManifest(entries->front().op.getName(),
                     module->getAttrOfType<DictionaryAttr>(trainingAttr),
-                    program, cpu->arch, cpu->features),
-      *cpu, options.emit);
+                    program, target->requirements()),
+      options.emit);
 }
 
 } // namespace hc

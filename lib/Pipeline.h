@@ -4,14 +4,17 @@
 #define HC_PIPELINE_H
 
 #include "lib/Passes.h"
-#include "lib/Target/CPU/Backend.h"
+#include "lib/Target/NVPTX/Gpu.h"
 
 namespace hc {
 
 struct CompileOptions {
   SpecializeOptions model;
   std::optional<TrainOptions> training;
+  /// The inputs and parameters whose gradients a `backward` entry gives.
+  SmallVector<std::string> backward;
   ChooseSchemesOptions schemes;
+  GpuOptions gpu;
   bool foldBatchNorm = true, diagonalize = true;
   Emit emit = Emit::Shared;
   /// Receives each layer's choices.

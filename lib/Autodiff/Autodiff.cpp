@@ -149,7 +149,8 @@ SmallVector<ParamOp> gatherParameters(func::FuncOp graph) {
 
 namespace {
 
-LogicalResult addGradients(func::FuncOp graph) {
+LogicalResult addGradients(func::FuncOp graph, ArrayRef<std::string> only,
+                           bool apart) {
   if (failed(checkIsGraph(graph)))
     return failure();
   BatchUse use = analyzeBatch(graph);
@@ -161,7 +162,19 @@ LogicalResult addGradients(func::FuncOp graph) {
   for (ParamOp parameter : gatherParameters(graph))
     sources[parameter] = parameter.getName();
 
+  for (const std::string &name : only)
+    if (!llvm::is_contained(sources.values(), name))
+      return emitError(graph.getLoc(), "no floating-point input or parameter '")
+             << name << "' can have a gradient";
+  sources.remove_if([&](const auto &source) {
+    return !only.empty() && !llvm::is_contained(only, source.second);
+  });
+
   Boundary boundary(graph);
+  if (apart)
+    graph->setAttr(forwardAttr,
+                   boundary.builder.getDenseI64ArrayAttr(
+                       {graph.getNumArguments(), graph.getNumResults()}));
   SmallVector<std::pair<Value, Value>> seeds;
   for (auto [i, result] : llvm::enumerate(boundary.results))
     if (holdsFloats(result.value) && !result.update)
@@ -187,11 +200,12 @@ LogicalResult addGradients(func::FuncOp graph) {
 }
 
 struct AutodiffPass : impl::AutodiffBase<AutodiffPass> {
+  using AutodiffBase::AutodiffBase;
   void runOnOperation() override {
     if (failed(ensureGraph(getOperation())))
       return signalPassFailure();
     for (auto graph : getOperation().getOps<func::FuncOp>())
-      if (failed(addGradients(graph)))
+      if (failed(addGradients(graph, llvm::to_vector(only), apart)))
         return signalPassFailure();
   }
 };

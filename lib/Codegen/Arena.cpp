@@ -47,6 +47,55 @@ void planArena(Entry &entry) {
 
 } // namespace
 
+void Program::splitBackward() {
+  Entry &forward = entries["forward"],
+        &backward = entries["backward"] = forward;
+  std::erase_if(forward.launches, std::mem_fn(&Launch::isBackward));
+  std::erase_if(backward.launches, std::not_fn(&Launch::isBackward));
+  auto [inputs, outputs] = *forward.signature.forward;
+  DenseSet<Buffer *> written;
+  for (const Launch &launch : forward.launches)
+    written.insert_range(launch.args);
+
+  int64_t savedBytes = 0;
+  DenseMap<Buffer *, Buffer *> views;
+  for (Launch &launch : backward.launches)
+    for (Buffer *&buffer : launch.args) {
+      Buffer *&view = views[buffer];
+      if (!view) {
+        view = &buffers.emplace_back(*buffer);
+        if (buffer->space == Space::Packed) {
+          buffers.pop_back();
+          view = buffer;
+        } else if (buffer->space == Space::Output) {
+          view->position -= int64_t(outputs);
+        } else if (buffer->space == Space::Arena && written.contains(buffer)) {
+          view->space = Space::Input;
+          view->position = int64_t(backward.signature.inputs.size());
+          buffer->space = Space::Output;
+          buffer->position = int64_t(outputs);
+          buffer->offset = view->offset = savedBytes;
+          savedBytes += alignedSize(buffer);
+        }
+      }
+      buffer = view;
+    }
+
+  MLIRContext *context = forward.signature.outputs[0].type.getContext();
+  Signature::Tensor saved{
+      .name = "saved",
+      .type = RankedTensorType::get(std::max<int64_t>(savedBytes / 4, 1),
+                                    IntegerType::get(context, 32))};
+  forward.signature.inputs.resize(inputs);
+  forward.signature.outputs.resize(outputs);
+  forward.signature.outputs.push_back(saved);
+  if (forward.signature.unsplittable.empty())
+    forward.signature.unsplittable = "it saves one batch for its gradients";
+  backward.signature.inputs.push_back(saved);
+  std::vector<Signature::Tensor> &gradients = backward.signature.outputs;
+  gradients.erase(gradients.begin(), gradients.begin() + outputs);
+}
+
 void Program::planMemory() {
   for (auto &[name, entry] : entries)
     planArena(entry);

@@ -91,6 +91,15 @@ std::optional<Contraction> Contraction::match(linalg::GenericOp finish) {
   return c;
 }
 
+SmallVector<Operation *> Contraction::additionsTo(unsigned accumulator) {
+  SmallVector<Operation *> additions;
+  Value sum = products.getBody()->getTerminator()->getOperand(accumulator);
+  for (Operation *op = sum.getDefiningOp(); op;
+       op = op->getOperand(0).getDefiningOp())
+    additions.insert(additions.begin(), op);
+  return additions;
+}
+
 size_t Contraction::columnAxis() {
   AffineMap map = scatter.getIndexingMapsArray().back();
   return map.getResult(0).isFunctionOfDim(map.getNumDims() - 1) ? 0 : 1;

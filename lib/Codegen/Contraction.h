@@ -31,6 +31,9 @@ struct Contraction {
   /// Returns nothing if the ops before `finish` are not those of a layer.
   static std::optional<Contraction> match(linalg::GenericOp finish);
 
+  /// The ops in the body of `products` that add a product to an accumulator or
+  /// subtract one. The product is their second operand.
+  SmallVector<Operation *> additionsTo(unsigned accumulator);
   /// The axis of the result along which the columns lie. It is 0 for a filter.
   size_t columnAxis();
   /// `live` is as in the shape.

@@ -43,7 +43,7 @@ FailureOr<std::vector<Group>> formGroups(func::FuncOp function,
 /// Places the function's arguments and the results of each root. For the sake
 /// of updates, it may move groups and add some.
 void placeTensors(func::FuncOp function, const Signature &signature,
-                  std::vector<Group> &groups, int64_t vectorBytes,
+                  std::vector<Group> &groups, const Machine &machine,
                   Program &program);
 
 /// The axis along which the results of `op` are cheapest to compute, because

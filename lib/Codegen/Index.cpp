@@ -1,5 +1,7 @@
 #include "lib/Codegen/Index.h"
 
+#include <numeric>
+
 namespace hc {
 
 Index Index::spread() const {
@@ -25,6 +27,12 @@ int64_t Index::most() const { return -(*this * -1).least(); }
 
 size_t Index::depth() const {
   return terms.empty() ? 0 : terms.back().atom->depth;
+}
+
+int64_t Index::commonFactor(int64_t number) const {
+  for (Term term : terms)
+    number = std::gcd(number, term.factor);
+  return number;
 }
 
 Index Index::recombined() const {

@@ -37,6 +37,8 @@ struct Index {
   int64_t least() const;
   int64_t most() const;
   size_t depth() const;
+  /// The largest divisor of `number` that divides the factor of every term.
+  int64_t commonFactor(int64_t number) const;
 
   /// The same value in the fewest atoms. This undoes the division of a row's
   /// number into coordinates where an address multiplies them together again.

@@ -5,18 +5,25 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-#include <numeric>
-
 namespace hc {
 
-KernelBuilder::KernelBuilder(MLIRContext *context, int64_t units)
+KernelBuilder::KernelBuilder(MLIRContext *context, int64_t units,
+                             int64_t threads)
     : ImplicitLocOpBuilder(UnknownLoc::get(context), context),
-      module(ModuleOp::create(getLoc())), units(units), scopes(1) {
+      module(ModuleOp::create(getLoc())), units(units), threads(threads),
+      scopes(1) {
   setInsertionPointToEnd(module->getBody());
   function = func::FuncOp::create(*this, "kernel", getFunctionType({}, {}));
   setInsertionPointToEnd(function.addEntryBlock());
-  begin = newAtom(addArgument(getIndexType()), 0, units - 1, 0);
-  end = newAtom(addArgument(getIndexType()), 1, units, 0);
+  Value first = addArgument(getIndexType()),
+        second = addArgument(getIndexType());
+  if (threads) {
+    block = newAtom(first, 0, (units - 1) / threads, 0);
+    thread = newAtom(second, 0, threads - 1, 0);
+  } else {
+    begin = newAtom(first, 0, units - 1, 0);
+    end = newAtom(second, 1, units, 0);
+  }
   scratchMemory = addArgument(MemRefType::get({1}, getI8Type()));
 }
 
@@ -28,9 +35,19 @@ void KernelBuilder::finish(Program &program, Entry &entry, int64_t grain,
                            StringRef layer, double flops) {
   func::ReturnOp::create(*this);
   function.setType(getFunctionType(function.front().getArgumentTypes(), {}));
-  entry.scratchBytes = std::max(entry.scratchBytes, scratchBytes);
-  entry.launches.push_back({program.addKernel(std::move(module)), buffers,
-                            units, grain, layer.str(), flops});
+  Launch launch{0, buffers, units, grain, layer.str(), flops};
+  if (threads) {
+    (*module)->setAttr(threadsAttr, getI64IntegerAttr(threads));
+    if (llvm::isInt<31>(widest))
+      (*module)->setAttr(narrowAttr, getUnitAttr());
+    launch.units = block.most() + 1;
+    launch.threads = threads;
+    launch.sharedBytes = scratchBytes;
+  } else {
+    entry.scratchBytes = std::max(entry.scratchBytes, scratchBytes);
+  }
+  launch.kernel = program.addKernel(std::move(module));
+  entry.launches.push_back(std::move(launch));
 }
 
 int64_t KernelBuilder::worthwhileGrain() const {
@@ -60,6 +77,7 @@ Value KernelBuilder::materialize(const Index &index) {
     return value;
   InsertionGuard guard(*this);
   moveTo(index.depth());
+  widest = std::max({widest, index.most(), -index.least()});
   if (index.terms.empty())
     return value = arith::ConstantIndexOp::create(*this, index.constant);
 
@@ -124,10 +142,7 @@ Index KernelBuilder::divide(const Index &index, int64_t divisor) {
   if (rest.most() < divisor)
     return quotient;
   // (16x + 3) / 64 is x / 4, which the neighbours of that index then share.
-  int64_t common = divisor;
-  for (Index::Term term : rest.terms)
-    common = std::gcd(common, term.factor);
-  if (common > 1)
+  if (int64_t common = rest.commonFactor(divisor); common > 1)
     return quotient + divide(peel(rest, common).first, divisor / common);
   // One form for (x / a) / b and x / (a * b) lets their terms cancel.
   const Atom *only = rest.terms[0].atom;
@@ -144,6 +159,10 @@ Index KernelBuilder::remainder(const Index &index, int64_t divisor) {
   Index rest = peel(index, divisor).second;
   if (rest.most() < divisor)
     return rest;
+  if (int64_t common = rest.commonFactor(divisor); common > 1) {
+    auto [multiple, small] = peel(rest, common);
+    return remainder(multiple, divisor / common) * common + small;
+  }
   return assume(rest - divide(rest, divisor) * divisor, 0, divisor - 1);
 }
 
@@ -272,6 +291,13 @@ void KernelBuilder::loops(ArrayRef<int64_t> sizes,
       body(outer);
     });
   });
+}
+
+void KernelBuilder::forEachUnit(function_ref<void(const Index &)> body) {
+  if (!threads)
+    return loop(begin, end, 1, body);
+  Index unit = block * threads + thread;
+  when(isWithin(unit, 0, units), [&] { body(assume(unit, 0, units - 1)); });
 }
 
 Values KernelBuilder::branch(Value condition, function_ref<Values()> yes,

@@ -1,8 +1,10 @@
 // Builds one kernel in the scf, vector and memref dialects.
 //
-// A kernel is `func @kernel(begin, end, buffers...)`. The builder keeps a stack
-// of scopes, one for each open region. It computes each index in the outermost
-// scope that can, and remembers values for as long as their scope is open.
+// A kernel is `func @kernel(begin, end, scratch, buffers...)`. On a GPU the
+// first two are its block and its thread, and the scratch is shared memory. The
+// builder keeps a stack of scopes, one for each open region. It computes each
+// index in the outermost scope that can, and remembers values for as long as
+// their scope is open.
 
 #ifndef HC_CODEGEN_KERNELBUILDER_H
 #define HC_CODEGEN_KERNELBUILDER_H
@@ -18,14 +20,25 @@ namespace hc {
 
 using Values = SmallVector<Value>;
 
+/// On the module of a GPU kernel: the threads of a block, and whether 32 bits
+/// hold every index.
+inline constexpr StringLiteral threadsAttr = "hc.threads";
+inline constexpr StringLiteral narrowAttr = "hc.narrow";
+inline constexpr unsigned sharedAddressSpace = 3;
+/// The bytes of a GPU's widest access.
+inline constexpr int64_t gpuVectorBytes = 16;
+
 class KernelBuilder : public ImplicitLocOpBuilder {
 public:
   using Key = SmallVector<int64_t, 24>;
 
-  KernelBuilder(MLIRContext *context, int64_t units);
+  /// For a GPU, `threads` make a block and each has one unit.
+  KernelBuilder(MLIRContext *context, int64_t units, int64_t threads = 0);
 
-  /// The range of units that one call covers.
+  /// On a CPU, the range of units that one call covers.
   Index begin, end;
+  /// On a GPU, the block and the thread within it.
+  Index block, thread;
   /// The width of the vectors being built. With 1 they are scalars.
   int64_t lanes = 1;
 
@@ -58,6 +71,7 @@ public:
   /// An i1 for lo <= index < hi, or null if that always holds.
   Value isWithin(const Index &index, int64_t lo, int64_t hi);
   Value both(Value a, Value b);
+  Value materialize(const Index &index);
 
   // Control flow.
 
@@ -68,6 +82,7 @@ public:
             function_ref<void(const Index &)> body);
   /// A nest of loops from 0 to each of `sizes`.
   void loops(ArrayRef<int64_t> sizes, function_ref<void(Indices)> body);
+  void forEachUnit(function_ref<void(const Index &)> body);
   /// A null condition is true.
   Values branch(Value condition, function_ref<Values()> yes,
                 function_ref<Values()> no);
@@ -122,14 +137,18 @@ private:
   /// The atom that `build` computes from `operands`, built only once.
   Index derive(char kind, ArrayRef<Index> operands, int64_t least, int64_t most,
                function_ref<Value(ValueRange)> build);
-  Value materialize(const Index &index);
   void moveTo(size_t depth);
   void enter(Operation *opener, Block *block, function_ref<void()> body);
   Value addArgument(Type type);
+  /// In bytes, if that is more than an element's. Only a GPU's buffers are all
+  /// aligned.
+  llvm::MaybeAlign alignmentOf(Value memory, const Index &address) const;
 
   OwningOpRef<ModuleOp> module;
   func::FuncOp function;
-  int64_t units;
+  int64_t units, threads;
+  /// The largest magnitude of any index.
+  int64_t widest = 0;
   std::deque<Atom> atoms;
   std::deque<Scope> scopes;
   SmallVector<Buffer *> buffers;

@@ -183,7 +183,7 @@ bool areOneAxis(Operation *root, size_t slow, size_t fast,
 }
 
 void placeTensors(func::FuncOp function, const Signature &signature,
-                  std::vector<Group> &groups, int64_t vectorBytes,
+                  std::vector<Group> &groups, const Machine &machine,
                   Program &program) {
   size_t inputs = signature.inputs.size();
   for (auto [i, argument] : llvm::enumerate(function.getArguments()))
@@ -196,12 +196,12 @@ void placeTensors(func::FuncOp function, const Signature &signature,
        llvm::enumerate(results.take_front(signature.outputs.size())))
     placeWhole(result, Space::Output, i, program);
 
-  State state(function, signature, vectorBytes, program);
+  State state(function, signature, machine, program);
   state.delayUpdates(groups);
   for (size_t i = 0; i < groups.size(); ++i)
     if (!program.placements.contains(groups[i].root->getResult(0)) &&
         !state.updateInPlace(groups, i))
-      placeRoot(groups[i], vectorBytes, program);
+      placeRoot(groups[i], machine.vectorBytes, program);
 }
 
 } // namespace hc

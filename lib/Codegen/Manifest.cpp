@@ -1,8 +1,6 @@
 #include "lib/Codegen/Program.h"
 #include "lib/Training/Training.h"
 
-#include "llvm/Support/JSON.h"
-
 namespace hc {
 namespace {
 
@@ -66,14 +64,22 @@ Object describeEntry(const Entry &entry) {
   Array launches;
   for (const Launch &launch : entry.launches) {
     Array args;
-    for (const Buffer *buffer : launch.args)
+    for (const Buffer *buffer : launch.args) {
       args.push_back(Array{spaces[size_t(buffer->space)], buffer->position});
-    launches.push_back(Object{{"kernel", launch.kernel},
-                              {"units", launch.units},
-                              {"grain", launch.grain},
-                              {"layer", text(launch.layer)},
-                              {"flops", launch.flops * double(slices)},
-                              {"args", std::move(args)}});
+      if (buffer->offset)
+        args.back().getAsArray()->push_back(buffer->offset);
+    }
+    Object fields{{"kernel", launch.kernel},
+                  {"units", launch.units},
+                  {"grain", launch.grain},
+                  {"layer", text(launch.layer)},
+                  {"flops", launch.flops * double(slices)},
+                  {"args", std::move(args)}};
+    if (launch.threads) {
+      fields["threads"] = launch.threads;
+      fields["shared_bytes"] = launch.sharedBytes;
+    }
+    launches.push_back(std::move(fields));
   }
   return Object{{"inputs", describeTensors(entry.signature.inputs, slices)},
                 {"outputs", describeTensors(entry.signature.outputs, slices)},
@@ -86,8 +92,7 @@ Object describeEntry(const Entry &entry) {
 } // namespace
 
 std::string writeManifest(StringRef name, DictionaryAttr training,
-                          const Program &program, StringRef arch,
-                          ArrayRef<StringRef> features) {
+                          const Program &program, Object requirements) {
   auto signatureOf = [&](const char *entry) -> const Signature & {
     return program.entries.at(training ? entry : "forward").signature;
   };
@@ -95,13 +100,14 @@ std::string writeManifest(StringRef name, DictionaryAttr training,
   for (const auto &[key, entry] : program.entries)
     entries[key] = describeEntry(entry);
   Array parameters = describeTensors(signatureOf("save").parameters, 1);
-  Object manifest{
-      {"name", text(name)},
-      {"cpu", Object{{"arch", arch}, {"features", Array(features)}}},
-      {"batch", std::max<int64_t>(signatureOf("step").batch(), 1)},
-      {"unsplittable", text(signatureOf("step").unsplittable)},
-      {"packed_bytes", program.packedBytes},
-      {"entries", std::move(entries)}};
+  Object manifest{{"name", text(name)},
+
+                  {"batch", std::max<int64_t>(signatureOf("step").batch(), 1)},
+                  {"unsplittable", text(signatureOf("step").unsplittable)},
+                  {"packed_bytes", program.packedBytes},
+                  {"entries", std::move(entries)}};
+  for (auto &[key, value] : requirements)
+    manifest[key] = std::move(value);
   if (training) {
     Object settings;
     for (NamedAttribute field : training)

@@ -6,6 +6,8 @@
 
 #include "lib/Conversion/Signature.h"
 
+#include "llvm/Support/JSON.h"
+
 #include <deque>
 #include <map>
 
@@ -20,6 +22,8 @@ struct Buffer {
   /// The byte offset in the arena or among the packed weights, or else the
   /// number of the input, output or parameter.
   int64_t position = 0;
+  /// In bytes, within an input or an output.
+  int64_t offset = 0;
 
   int64_t bytes() const;
 };
@@ -40,6 +44,9 @@ struct Launch {
   int64_t units, grain;
   std::string layer;
   double flops = 0;
+  /// On a GPU a unit is a block, of so many threads.
+  int64_t threads = 0, sharedBytes = 0;
+  bool isBackward = false;
 };
 
 struct Entry {
@@ -63,6 +70,10 @@ public:
   /// Takes a module with one kernel, and returns the number of an equal one.
   size_t addKernel(OwningOpRef<ModuleOp> module);
 
+  /// Moves the backward launches of `forward` to an entry of their own. What
+  /// passes between the two goes into a buffer of the caller's.
+  void splitBackward();
+
   /// Gives arena and packed buffers their offsets.
   void planMemory();
 
@@ -85,8 +96,8 @@ private:
 /// The JSON that runtime/include/hc/abi.h specifies.
 /// `training` is the module's attribute, if it has one.
 std::string writeManifest(StringRef name, DictionaryAttr training,
-                          const Program &program, StringRef arch,
-                          ArrayRef<StringRef> features);
+                          const Program &program,
+                          llvm::json::Object requirements);
 
 } // namespace hc
 

@@ -5,8 +5,8 @@
 namespace hc {
 
 State::State(func::FuncOp function, const Signature &signature,
-             int64_t vectorBytes, Program &program)
-    : function(function), vectorBytes(vectorBytes), program(program) {
+             const Machine &machine, Program &program)
+    : function(function), machine(machine), program(program) {
   if (!signature.isStateful)
     return;
   size_t next = signature.inputs.size();
@@ -20,7 +20,8 @@ State::State(func::FuncOp function, const Signature &signature,
 }
 
 int64_t State::lanesFor(Type scalar) const {
-  return vectorBytes * 8 / std::max(scalar.getIntOrFloatBitWidth(), 32U);
+  return machine.vectorBytes * 8 /
+         std::max(scalar.getIntOrFloatBitWidth(), 32U);
 }
 
 ArrayRef<Placement> State::place(const Signature::Tensor &tensor) {
@@ -34,7 +35,8 @@ ArrayRef<Placement> State::place(const Signature::Tensor &tensor) {
   Placement place{
       program.addBuffer(Space::Packed, scalar, tensor.type.getNumElements()), 0,
       Ints(shape.size(), 1)};
-  if (shape.size() > 1 && row > lanes && row % lanes == 0)
+  if (!machine.blockThreads && shape.size() > 1 && row > lanes &&
+      row % lanes == 0)
     place.block = row = lanes;
   place.blockStride = row * parts;
   for (size_t axis = shape.size(); axis-- > 1;)

@@ -1,8 +1,9 @@
 // The parameters of a training program, which stay in the packed buffer from
 // call to call.
 //
-// Their first axis is innermost, in blocks of one vector. A layer's packing and
-// the update after its filter's gradient then both go through memory in order.
+// Their first axis is innermost, on a CPU in blocks of one vector. A layer's
+// packing and the update after its filter's gradient then both go through
+// memory in order.
 
 #ifndef HC_CODEGEN_STATE_H
 #define HC_CODEGEN_STATE_H
@@ -14,8 +15,8 @@ namespace hc {
 class State {
 public:
   /// Places the function's parameters, if they are state.
-  State(func::FuncOp function, const Signature &signature, int64_t vectorBytes,
-        Program &program);
+  State(func::FuncOp function, const Signature &signature,
+        const Machine &machine, Program &program);
 
   /// Moves each update behind the other groups that read its old values.
   void delayUpdates(std::vector<Group> &groups) const;
@@ -31,7 +32,7 @@ private:
   int64_t lanesFor(Type scalar) const;
 
   func::FuncOp function;
-  int64_t vectorBytes;
+  const Machine &machine;
   Program &program;
   /// Where each plane of an update belongs.
   DenseMap<Value, Placement> targets;

@@ -8,6 +8,8 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <numeric>
+
 namespace hc {
 
 /// A boolean takes a byte in memory.
@@ -41,7 +43,7 @@ Value KernelBuilder::memory(DenseElementsAttr constant) {
   setInsertionPoint(function);
   std::string name = "constant" + std::to_string(memories.size());
   memref::GlobalOp::create(*this, name, getStringAttr("private"), type,
-                           constant, true, IntegerAttr());
+                           constant, true, getI64IntegerAttr(gpuVectorBytes));
   setInsertionPointToStart(&function.front());
   return memory = memref::GetGlobalOp::create(*this, type, name);
 }
@@ -50,17 +52,28 @@ int64_t KernelBuilder::reserveScratch(Type scalar, int64_t elements) {
   int64_t size = scalar.getIntOrFloatBitWidth() / 8,
           offset = scratchBytes / size;
   scratchBytes += int64_t(llvm::alignTo(elements * size, HC_ALIGNMENT));
-  scratchMemory.setType(MemRefType::get(scratchBytes / size, scalar));
+  scratchMemory.setType(MemRefType::get(
+      scratchBytes / size, scalar, AffineMap(),
+      threads ? getI64IntegerAttr(sharedAddressSpace) : Attribute()));
   return offset;
+}
+
+llvm::MaybeAlign KernelBuilder::alignmentOf(Value memory,
+                                            const Index &address) const {
+  int64_t size = getElementTypeOrSelf(memory).getIntOrFloatBitWidth() / 8;
+  int64_t elements =
+      address.commonFactor(std::gcd(address.constant, gpuVectorBytes / size));
+  return llvm::MaybeAlign(threads && elements > 1 ? elements * size : 0);
 }
 
 Value KernelBuilder::load(Value memory, const Index &address) {
   Type scalar = getElementTypeOrSelf(memory);
   accesses += trips;
   auto run = [&](int64_t skip) -> Value {
-    return vector::LoadOp::create(*this, cast<VectorType>(vectorOf(scalar)),
-                                  memory,
-                                  materialize(address.atLane(0) + skip));
+    return vector::LoadOp::create(
+        *this, cast<VectorType>(vectorOf(scalar)), memory,
+        materialize(address.atLane(0) + skip), false,
+        alignmentOf(memory, address.atLane(0) + skip));
   };
   if (lanes == 1 || address.lane == 0)
     return splat(
@@ -97,7 +110,8 @@ void KernelBuilder::store(Value value, Value memory, const Index &address) {
                             materialize(address.atLane(0)));
   } else if (address.lane == 1) {
     vector::StoreOp::create(*this, value, memory,
-                            materialize(address.atLane(0)));
+                            materialize(address.atLane(0)), false,
+                            alignmentOf(memory, address));
   } else {
     for (int64_t i = 0; i < type.getNumElements(); ++i)
       store(vector::ExtractOp::create(*this, value, i), memory,

@@ -156,7 +156,8 @@ private:
     Planes padded = padImage(builder, data, axes);
     // The products can read overlapping windows in place only from a copy that
     // has its padding and all its planes.
-    bool inPlace = layer.readsInPlace(plan);
+    bool inPlace = layer.readsInPlace(plan) &&
+                   !op->getParentOfType<ModuleOp>()->hasAttr(gathersAttr);
     if (inPlace && (padded != data || !isIdentity(product.data)))
       padded = applyMatrix(padded, product.data);
     Planes tiles = window(padded, layer.rows(plan), &Scheme::data, index);

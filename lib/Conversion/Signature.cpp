@@ -97,6 +97,12 @@ FailureOr<Signature> Signature::of(func::FuncOp function) {
     return emitError(
         function.getLoc(),
         "the signature is not as --convert-hc-to-linalg leaves it");
+  if (auto counts = function->getAttrOfType<DenseI64ArrayAttr>(forwardAttr)) {
+    if (counts.size() != 2 || size_t(counts[0]) > signature.inputs.size() ||
+        size_t(counts[1]) > signature.outputs.size())
+      return emitError(function.getLoc(), "hc.forward does not fit the graph");
+    signature.forward = {counts[0], counts[1]};
+  }
   signature.unsplittable = text(fields, "unsplittable");
   signature.slices = int64_t(slices.getValue().getLimitedValue(maxElements));
   return signature;

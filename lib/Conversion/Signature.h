@@ -31,6 +31,10 @@ struct Signature {
   /// One call runs the function on so many equal parts of the batch.
   int64_t slices = 1;
 
+  /// If the rest is a backward entry, so many inputs and outputs come before
+  /// it.
+  std::optional<std::pair<size_t, size_t>> forward;
+
   /// The samples in a call, or 0 if no input is batched.
   int64_t batch() const;
 

@@ -9,6 +9,8 @@ namespace hc {
 
 struct Machine {
   int64_t vectorBytes = 32, registers = 16, threads = 1;
+  /// On a GPU, each thread of a block of so many has one unit of work.
+  int64_t blockThreads = 0;
   int64_t l1Bytes = 32 << 10, l2Bytes = 512 << 10, l3Bytes = 16 << 20;
 
   /// Whether a model with so many bytes of packed weights finds them in the

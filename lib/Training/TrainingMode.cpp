@@ -129,11 +129,16 @@ private:
     if (auto change = stored.getDefiningOp<ChangeBasisOp>())
       return track(change.getInput(), batch.apply<ChangeBasisOp>(), momentum);
     auto parameter = stored.getDefiningOp<ParamOp>();
-    if (!parameter || Options(parameter).flag("frozen"))
+    auto input = dyn_cast<BlockArgument>(stored);
+    if (!input && (!parameter || Options(parameter).flag("frozen")))
       return;
+    StringRef name = input ? builder
+                                 .getStringAttr(inputName(boundary.graph,
+                                                          input.getArgNumber()))
+                                 .strref()
+                           : parameter.getName();
     Term &value =
-        running.try_emplace(parameter.getName(), batch.sibling(stored))
-            .first->second;
+        running.try_emplace(name, batch.sibling(stored)).first->second;
     value = withTypeOf(value * (1 - momentum) + batch * momentum, stored);
   }
 

@@ -106,6 +106,22 @@ void record(Operation *op, const Plan &plan) {
     op->setAttr("piece", list(&AxisTiling::piece));
 }
 
+/// The kernel splits its own sums, and gathers windows as it copies them.
+void chooseForGpu(Operation *op, bool strict) {
+  // With fewer channels the additions cost more than the product saves.
+  constexpr int64_t leastChannels = 16;
+  for (StringRef option : {"tile", "piece", "split"})
+    op->removeAttr(option);
+  Layer layer = describeLayer(op);
+  Plan plan = recordedPlan(op, layer);
+  if (!op->hasAttr("product") && strict)
+    plan.product = ProductKind::Schoolbook;
+  else if (!op->hasAttr("product") && layer.isComplex() &&
+           std::min(layer.inputs, layer.outputs) >= leastChannels)
+    plan.product = ProductKind::Karatsuba;
+  record(op, plan);
+}
+
 struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
   using ChooseSchemesBase::ChooseSchemesBase;
 
@@ -141,9 +157,14 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    FailureOr<Cpu> target = findCpu(module.getLoc(), cpu, threads);
-    if (failed(target) || failed(ensureGraph(module)))
+    FailureOr<Cpu> host = findCpu(module.getLoc(), cpu, threads);
+    if (failed(host) || failed(ensureGraph(module)))
       return signalPassFailure();
+    if (target != "cpu" && target != "nvptx") {
+      emitError(module.getLoc(), "the target is cpu or nvptx, not ")
+          << StringRef(target);
+      return signalPassFailure();
+    }
     for (auto graph : module.getOps<func::FuncOp>())
       if (graph.getBody().hasOneBlock())
         rewriteOps(graph, decomposeLayer);
@@ -159,6 +180,13 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
     llvm::erase_if(layers,
                    [](auto *op) { return describeLayer(op).isDepthwise(); });
 
+    if (target == "nvptx") {
+      module->setAttr(gathersAttr, UnitAttr::get(&getContext()));
+      for (Operation *op : layers)
+        chooseForGpu(op, strict);
+      return;
+    }
+
     std::map<std::pair<Layer, Constraints>, std::vector<Candidate>> searches;
     SmallVector<Decision> decisions;
     for (bool warm : {true, false}) {
@@ -171,10 +199,10 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
         Constraints constraints = constrain(op, layer);
         std::vector<Candidate> &candidates = searches[{layer, constraints}];
         if (candidates.empty())
-          candidates = searchPlans(layer, constraints, target->machine, warm);
+          candidates = searchPlans(layer, constraints, host->machine, warm);
         decisions.push_back({op, candidates});
       }
-      if (target->machine.keeps(packedBytes(decisions)))
+      if (host->machine.keeps(packedBytes(decisions)))
         break;
     }
 

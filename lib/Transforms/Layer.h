@@ -8,6 +8,10 @@
 
 namespace hc {
 
+/// On a module whose layers always gather their windows, and so need no padded
+/// copies to read in place.
+inline constexpr StringLiteral gathersAttr = "hc.gathers";
+
 inline Layer describeLayer(Operation *op) {
   Options options(op);
   Value input = op->getOperand(0), weight = op->getOperand(1);

@@ -80,7 +80,8 @@ struct SliceBatchPass : impl::SliceBatchBase<SliceBatchPass> {
       if (failed(checkIsGraph(graph)))
         return signalPassFailure();
       BatchUse use = analyzeBatch(graph);
-      if (!use.unsplittable.empty() || graph->hasAttr(slicesAttr))
+      if (!use.unsplittable.empty() || graph->hasAttr(slicesAttr) ||
+          graph->hasAttr(forwardAttr))
         continue;
       int64_t slices = chooseSlices(graph, use, target->machine);
       if (slices == 1 || !shrinkBatch(graph, use, slices))

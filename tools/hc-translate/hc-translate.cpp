@@ -14,7 +14,8 @@ namespace cl = llvm::cl;
 
 namespace {
 
-enum class Target { Cpu };
+enum class Device { Cpu, Nvptx };
+enum class Precision { Exact, Tf32 };
 
 struct Flags {
   cl::OptionCategory category{"Options"};
@@ -39,9 +40,35 @@ struct Flags {
   cl::opt<std::string> optimizer{"optimizer", cl::init("sgd"),
                                  cl::desc("sgd (the default), adam or adamw"),
                                  ours};
-  cl::opt<Target> target{
+  cl::list<std::string> backward{
+      "backward", cl::CommaSeparated, cl::value_desc("names"),
+      cl::desc("Add an entry for the gradients of these inputs and parameters"),
+      ours};
+  cl::opt<Device> target{
       "target", cl::desc("The kind of device"),
-      cl::values(clEnumValN(Target::Cpu, "cpu", "The default")), ours};
+      cl::values(clEnumValN(Device::Cpu, "cpu", "The default"),
+                 clEnumValN(Device::Nvptx, "nvptx", "An NVIDIA GPU")),
+      ours};
+  cl::opt<std::string> chip{"chip", cl::init("sm_80"),
+                            cl::desc("The oldest GPU to run on (sm_80)"), ours};
+  cl::opt<Precision> precision{
+      "precision", cl::desc("Of a GPU's products"),
+      cl::values(
+          clEnumValN(Precision::Exact, "exact",
+                     "As accurate as the CPU; the default"),
+          clEnumValN(Precision::Tf32, "tf32", "Rounds the factors to 11 bits")),
+      ours};
+  cl::opt<GpuProducts> products{
+      "gpu-products", cl::desc("For tuning: what multiplies"),
+      cl::values(clEnumValN(GpuProducts::Fma, "fma", "The ordinary cores"),
+                 clEnumValN(GpuProducts::Tensor, "tensor", "The tensor cores")),
+      ours};
+  cl::opt<std::string> tile{
+      "gpu-tile", cl::desc("For tuning: a block's rows and columns, as 128x64"),
+      ours};
+  cl::opt<bool> bitcode{"embed-bitcode",
+                        cl::desc("End the PTX with its bitcode, for emulation"),
+                        ours};
   cl::opt<std::string> cpu{"cpu", cl::init("host"),
                            cl::desc("host, sse2, avx2, avx512 or neon"), ours};
   cl::opt<int> threads{
@@ -56,7 +83,8 @@ struct Flags {
                             "The kernels in the vector dialect"),
                  clEnumValN(Emit::LLVM, "llvm", "LLVM IR"),
                  clEnumValN(Emit::Assembly, "asm", "Assembly"),
-                 clEnumValN(Emit::Object, "object", "An object file")),
+                 clEnumValN(Emit::Object, "object", "An object file"),
+                 clEnumValN(Emit::Ptx, "ptx", "PTX, for a GPU")),
       ours};
   cl::opt<bool> explain{
       "explain",
@@ -88,6 +116,19 @@ struct Flags {
       return "--max-packed-mb needs to be at least 0";
     if (!train && (loss.getNumOccurrences() || optimizer.getNumOccurrences()))
       return "--loss and --optimizer need --train";
+    if (train && !backward.empty())
+      return "--train and --backward exclude each other";
+    if (target == Device::Cpu &&
+        (emit == Emit::Ptx || bitcode || chip.getNumOccurrences() ||
+         precision == Precision::Tf32 || products != GpuProducts::Best ||
+         !tile.empty()))
+      return "--chip, --precision=tf32, --emit=ptx, --embed-bitcode and the "
+             "--gpu flags need --target=nvptx";
+    if (target == Device::Nvptx && cpu.getNumOccurrences())
+      return "--cpu needs --target=cpu; a GPU is named by --chip";
+    if ((precision == Precision::Tf32 || products == GpuProducts::Tensor) &&
+        (strict || products == GpuProducts::Fma))
+      return "--strict and --gpu-products=fma rule out the tensor cores";
     if (output.empty() && !isText() && !explain)
       return "name the file to write with -o";
     if (output != "-" && llvm::sys::fs::equivalent(input, output))
@@ -101,9 +142,10 @@ struct Flags {
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
 
-  // libLLVM has an option of its own under this name.
-  if (cl::Option *theirs = cl::getRegisteredOptions().lookup("threads"))
-    theirs->removeArgument();
+  // libLLVM has options of its own under these names.
+  for (StringRef name : {"threads", "embed-bitcode"})
+    if (cl::Option *theirs = cl::getRegisteredOptions().lookup(name))
+      theirs->removeArgument();
   static Flags flags;
   cl::HideUnrelatedOptions(flags.category);
   cl::SetVersionPrinter(
@@ -133,11 +175,15 @@ int main(int argc, char **argv) {
       flags.output.empty() && flags.isText() ? "-" : flags.output.getValue();
   CompileOptions options{
       .model = {.batch = flags.batch, .algebra = flags.algebra},
+      .backward = llvm::to_vector(flags.backward),
       .schemes = {.cpu = flags.cpu,
                   .threads = flags.threads,
                   .winograd = !flags.noWinograd,
                   .strict = flags.strict,
-                  .maxPackedMB = flags.maxPacked},
+                  .maxPackedMB = flags.maxPacked,
+                  .target = flags.target == Device::Cpu ? "cpu" : "nvptx"},
+      .gpu = {flags.chip, flags.precision == Precision::Tf32, flags.products,
+              flags.tile, flags.bitcode},
       .foldBatchNorm = !flags.noFold,
       .diagonalize = !flags.noDiagonal,
       .emit = output.empty() ? Emit::Vector : flags.emit.getValue()};

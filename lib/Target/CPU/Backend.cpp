@@ -32,80 +32,66 @@ void emitPeak(MLIRContext *context, const Machine &machine, Program &program) {
                  double(2 * units * steps * chains * builder.lanes));
 }
 
-constexpr const char *explanationRow = "{0,-24} {1,-38} {2,12} {3,12}  {4}\n";
+class CpuTarget final : public Target {
+public:
+  explicit CpuTarget(const Cpu &cpu) : Target(cpu.machine), cpu(cpu) {}
 
-void explain(raw_ostream &os, Contraction &layer, const ContractionShape &shape,
-             const Blocking &b, int64_t slices) {
-  std::string blocking = llvm::formatv(
-      "{0}x{1} {2}, blocks of {3}x{4} by {5}{6}", b.tileRows,
-      b.tileVectors * b.lanes, b.joint ? "joint" : "apart",
-      b.blockTiles * b.tileRows, b.blockPanels * b.tileVectors * b.lanes,
-      b.byColumns ? "columns" : "rows", b.ownWeights ? ", own packing" : "");
-  auto scheme = layer.products->getAttrOfType<StringAttr>(schemeAttr);
-  os << llvm::formatv(
-      explanationRow, layerOf(layer.products), scheme ? scheme.strref() : "",
-      int64_t(shape.multiplications()) * slices, b.weightBytes, blocking);
-}
+  LogicalResult startEntry(MutableArrayRef<Group> groups) override {
+    double weightBytes = 0;
+    for (Group &group : groups)
+      if (group.layer && group.weightsAtLoad)
+        weightBytes +=
+            double(chooseBlocking(group.layer->shape(false), machine, true)
+                       .weightBytes);
+    warm = machine.keeps(weightBytes);
+    return success();
+  }
 
-LogicalResult buildEntry(func::FuncOp function, const Machine &machine,
-                         Program &program, raw_ostream *explanation) {
-  const Signature &signature = program.current->signature;
-  FailureOr<std::vector<Group>> groups = formGroups(function, signature);
-  if (failed(groups))
-    return failure();
-  placeTensors(function, signature, *groups, machine.vectorBytes, program);
-
-  double weightBytes = 0;
-  for (Group &group : *groups)
-    if (group.layer && group.weightsAtLoad)
-      weightBytes += double(
-          chooseBlocking(group.layer->shape(false), machine, true).weightBytes);
-  for (Group &group : *groups) {
-    if (!group.layer) {
-      emitPointwise(group, machine, program);
-      continue;
-    }
+  LayerReport emitLayer(Group &group, Program &program) override {
     ContractionShape shape = group.layer->shape(!group.weightsAtLoad);
-    Blocking blocking =
-        chooseBlocking(shape, machine, machine.keeps(weightBytes));
+    Blocking b = chooseBlocking(shape, machine, warm);
     // Transposing takes runs of as many rows as a vector has lanes.
     if (group.transposes)
-      blocking.blockTiles =
-          std::clamp(ceilDiv(4 * blocking.lanes, blocking.tileRows),
-                     blocking.blockTiles, blocking.rowTiles);
-    emitLayer(group, shape, blocking, machine, program);
-    if (explanation)
-      explain(*explanation, *group.layer, shape, blocking, signature.slices);
+      b.blockTiles = std::clamp(ceilDiv(4 * b.lanes, b.tileRows), b.blockTiles,
+                                b.rowTiles);
+    hc::emitLayer(group, shape, b, machine, program);
+    return {b.weightBytes,
+            llvm::formatv("{0}x{1} {2}, blocks of {3}x{4} by {5}{6}",
+                          b.tileRows, b.tileVectors * b.lanes,
+                          b.joint ? "joint" : "apart",
+                          b.blockTiles * b.tileRows,
+                          b.blockPanels * b.tileVectors * b.lanes,
+                          b.byColumns ? "columns" : "rows",
+                          b.ownWeights ? ", own packing" : "")};
   }
-  return success();
-}
+
+  void finishProgram(MLIRContext *context, Program &program) override {
+    emitPeak(context, machine, program);
+  }
+
+  llvm::json::Object requirements() const override { return describeCpu(cpu); }
+
+  FailureOr<std::string> compile(Location loc, Program &program,
+                                 StringRef manifest, Emit emit) override {
+    return compileModel(loc, program.kernels, manifest, "", cpu, emit);
+  }
+
+private:
+  Cpu cpu;
+  /// Whether the entry's packed weights stay in the cache.
+  bool warm = false;
+};
 
 } // namespace
 
-LogicalResult buildProgram(ArrayRef<Function> functions, const Cpu &cpu,
-                           Program &program, raw_ostream *explanation) {
-  if (explanation)
-    *explanation << llvm::formatv(explanationRow, "layer", "scheme",
-                                  "multiplies", "weight bytes",
-                                  "register tile and blocks");
-  for (const Function &function : functions) {
-    program.current = &program.entries[function.entry];
-    program.current->signature = function.signature;
-    if (failed(
-            buildEntry(function.op, cpu.machine, program,
-                       &function == functions.begin() ? explanation : nullptr)))
-      return failure();
-  }
-  emitPeak(functions[0].op->getContext(), cpu.machine, program);
-  program.planMemory();
-  const Entry &main = program.entries[functions[0].entry];
-  if (explanation)
-    *explanation << llvm::formatv(
-        "{0} slice(s) of {1} launches; {2} bytes of packed weights, {3} of "
-        "arena, and {4} of scratch a thread\n",
-        main.signature.slices, main.launches.size(), program.packedBytes,
-        main.arenaBytes, main.scratchBytes);
-  return success();
+llvm::json::Object describeCpu(const Cpu &cpu) {
+  using llvm::json::Object;
+  return Object{{"cpu", Object{{"arch", cpu.arch},
+                               {"features", llvm::json::Array(cpu.features)}}}};
+}
+
+std::unique_ptr<Target> createCpuTarget(const Cpu &cpu) {
+  return std::make_unique<CpuTarget>(cpu);
 }
 
 } // namespace hc

@@ -3,23 +3,21 @@
 #ifndef HC_TARGET_CPU_BACKEND_H
 #define HC_TARGET_CPU_BACKEND_H
 
-#include "lib/Codegen/Program.h"
+#include "lib/Codegen/Target.h"
 #include "lib/Target/CPU/Cpu.h"
 
 namespace hc {
 
-enum class Emit { Shared, Vector, LLVM, Assembly, Object };
+std::unique_ptr<Target> createCpuTarget(const Cpu &cpu);
 
-/// Builds the kernels and launches of functions that convert-hc-to-linalg made.
-/// If there is an `explanation`, the first one's choices are written to it.
-LogicalResult buildProgram(ArrayRef<Function> functions, const Cpu &cpu,
-                           Program &program, raw_ostream *explanation);
+/// The manifest's `cpu` field.
+llvm::json::Object describeCpu(const Cpu &cpu);
 
 /// Returns the contents of the file that `emit` asks for. This consumes the
-/// program's kernels.
-FailureOr<std::string> compileProgram(Location loc, Program &program,
-                                      StringRef manifest, const Cpu &cpu,
-                                      Emit emit);
+/// kernels, unless there is `ptx`, which already has them.
+FailureOr<std::string>
+compileModel(Location loc, MutableArrayRef<OwningOpRef<ModuleOp>> kernels,
+             StringRef manifest, StringRef ptx, const Cpu &cpu, Emit emit);
 
 /// Links objects into a shared object that may call libm.
 FailureOr<std::string> linkShared(Location loc, ArrayRef<std::string> objects,

@@ -27,39 +27,6 @@ Values Finisher::load(const Products::Block &block, const Index &point,
   return planes;
 }
 
-Indices Finisher::locate(const Indices &tile) {
-  return *evaluator.apply(p.layer.scatter.getIndexingMapsArray().back(), tile);
-}
-
-std::vector<Indices> Finisher::inRoot(const Indices &index) {
-  if (shapeOf(group.root.getResult(0)).size() == index.size())
-    return {index};
-  std::vector<Indices> parts(2, index);
-  for (auto [part, longer] : llvm::enumerate(parts))
-    longer.push_back(int64_t(part));
-  return parts;
-}
-
-void Finisher::finishCell(const Indices &tile, ValueRange planes) {
-  KernelBuilder &builder = evaluator.builder;
-  Indices index = locate(tile);
-  evaluator.bind(p.layer.finish.getInputs(), index, planes);
-  for (auto [i, size] : llvm::zip(llvm::drop_begin(index, 2), group.pool)) {
-    // A window is pooled once its last element is known.
-    if (builder.remainder(i, size).constant != size - 1)
-      return;
-    i = builder.divide(i, size);
-  }
-  Value inside;
-  for (auto [i, size] :
-       llvm::drop_begin(llvm::zip(index, shapeOf(group.root.getResult(0))), 2))
-    inside = builder.both(inside, builder.isWithin(i, 0, size));
-  builder.when(inside, [&] {
-    for (const Indices &part : inRoot(index))
-      evaluator.storeRoot(part);
-  });
-}
-
 void Finisher::emitRow(const Products::Block &block, const Index &row,
                        const Index &place, const Index &first,
                        const Index &end) {

@@ -3,23 +3,13 @@
 #ifndef HC_TARGET_CPU_KERNELS_H
 #define HC_TARGET_CPU_KERNELS_H
 
-#include "lib/Codegen/Evaluator.h"
-#include "lib/Codegen/Fusion.h"
-#include "lib/Conversion/Stages.h"
+#include "lib/Codegen/Epilogue.h"
+#include "lib/Codegen/Target.h"
 #include "lib/Schedule/Axis.h"
 
 namespace hc {
 
-inline StringRef layerOf(Operation *op) {
-  auto name = op->getAttrOfType<StringAttr>(layerAttr);
-  return name ? name.getValue() : "";
-}
-
-/// Adds the launch for a group that has no layer.
-void emitPointwise(const Group &group, const Machine &machine,
-                   Program &program);
-
-/// Adds the launches for a group that has one.
+/// Adds the launches for a group that has a layer.
 void emitLayer(Group &group, const ContractionShape &shape,
                const Blocking &blocking, const Machine &machine,
                Program &program);
@@ -141,11 +131,9 @@ struct Products {
 };
 
 /// Takes the results of a block back through the transforms and the epilogue.
-struct Finisher {
+struct Finisher : Epilogue {
   const Products &p;
-  Group &group;
   const Program &program;
-  Evaluator &evaluator;
   const Slab &results;
 
   void emit(const Products::Block &block);
@@ -158,15 +146,11 @@ struct Finisher {
 private:
   void emitRow(const Products::Block &block, const Index &row,
                const Index &place, const Index &first, const Index &end);
-  void finishCell(const Indices &tile, ValueRange planes);
+
   void emitTransposed(const Products::Block &block, const Index &row,
                       const Index &place);
   Values load(const Products::Block &block, const Index &point,
               const Index &place, const Index &vector);
-  /// Where an element of the result tiles is in the layer's result.
-  Indices locate(const Indices &tile);
-  /// The root's indices for one of the layer's: one for each interleaved part.
-  std::vector<Indices> inRoot(const Indices &index);
   Index endVector(const Products::Block &block);
 };
 

@@ -102,7 +102,7 @@ private:
                  shape.elementBytes);
     results.base = builder.reserveScratch(scalar, results.size(shape.points()));
     results.memory = builder.scratch();
-    Finisher finisher{products, group, program, evaluator, results};
+    Finisher finisher{{group, evaluator}, products, program, results};
     std::optional<Slab> data;
     // Several chunks and several blocks of columns never come together with
     // staging, which would then be repeated.

@@ -1,67 +1,25 @@
 // Lowers kernels to LLVM and on to machine code, each apart and all in
 // parallel.
 
+#include "lib/Target/Lowering.h"
 #include "hc/abi.h"
 #include "lib/Target/CPU/Backend.h"
 
-#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
-#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
-#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
-#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/Threading.h"
-#include "mlir/IR/Verifier.h"
-#include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Linker/Linker.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
 
 namespace hc {
 namespace {
 
-/// Kernels come with their loops unrolled and vectorised, so they need only
-/// tidying. LLVM's -O2 would take several times as long, for the same code.
-constexpr StringLiteral cleanup =
-    "function(instsimplify,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-    "simplifycfg,loop-mssa(loop-rotate,licm),early-cse,simplifycfg)";
-
-std::string kernelName(size_t number) {
-  return "hc_kernel" + std::to_string(number);
-}
-
-LogicalResult convertToLLVMDialect(ModuleOp module) {
+void approximateMath(ModuleOp module) {
   MLIRContext *context = module.getContext();
-  if (failed(verify(module)))
-    return failure();
   RewritePatternSet approximations(context);
   populateMathPolynomialApproximationPatterns(
       approximations, [](StringRef name) { return name == "exp"; });
   walkAndApplyPatterns(module, std::move(approximations));
-
-  LowerToLLVMOptions options(context);
-  options.useBarePtrCallConv = true;
-  LLVMTypeConverter types(context, options);
-  RewritePatternSet patterns(context);
-  populateSCFToControlFlowConversionPatterns(patterns);
-  populateVectorToLLVMConversionPatterns(types, patterns);
-  populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);
-  populateMathToLLVMConversionPatterns(types, patterns);
-  arith::populateArithToLLVMConversionPatterns(types, patterns);
-  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
-  populateFuncToLLVMConversionPatterns(types, patterns);
-  LLVMConversionTarget target(*context);
-  target.addLegalOp<ModuleOp>();
-  return applyFullConversion(module, target, std::move(patterns));
 }
 
 llvm::FunctionType *kernelType(llvm::LLVMContext &context) {
@@ -102,7 +60,8 @@ void wrapKernel(llvm::Module &module, size_t number, const Cpu &cpu) {
   builder.CreateRetVoid();
 }
 
-void addTable(llvm::Module &module, StringRef manifest, size_t kernels) {
+void addTable(llvm::Module &module, StringRef manifest, StringRef ptx,
+              size_t kernels) {
   llvm::IRBuilder<> builder(module.getContext());
   auto global = [&](llvm::Constant *value, StringRef name, bool exported) {
     return new llvm::GlobalVariable(module, value->getType(), true,
@@ -111,123 +70,78 @@ void addTable(llvm::Module &module, StringRef manifest, size_t kernels) {
                                         : llvm::GlobalValue::PrivateLinkage,
                                     value, name);
   };
-  SmallVector<llvm::Constant *> functions;
-  for (size_t i = 0; i < kernels; ++i)
-    functions.push_back(declareKernel(module, i));
-  llvm::Constant *text =
-      llvm::ConstantDataArray::getString(module.getContext(), manifest);
-  llvm::Constant *list = llvm::ConstantArray::get(
-      llvm::ArrayType::get(builder.getPtrTy(), kernels), functions);
+  auto text = [&](StringRef value, StringRef name) {
+    return global(
+        llvm::ConstantDataArray::getString(module.getContext(), value), name,
+        false);
+  };
+  llvm::Constant *list = llvm::Constant::getNullValue(builder.getPtrTy()),
+                 *source = list;
+  if (ptx.empty()) {
+    SmallVector<llvm::Constant *> functions;
+    for (size_t i = 0; i < kernels; ++i)
+      functions.push_back(declareKernel(module, i));
+    list = global(
+        llvm::ConstantArray::get(
+            llvm::ArrayType::get(builder.getPtrTy(), kernels), functions),
+        "kernels", false);
+  } else {
+    source = text(ptx, "ptx");
+  }
   global(llvm::ConstantStruct::getAnon(
-             {builder.getInt64(HC_ABI_VERSION), global(text, "manifest", false),
-              builder.getInt64(kernels), global(list, "kernels", false)}),
+             {builder.getInt64(HC_ABI_VERSION), text(manifest, "manifest"),
+              builder.getInt64(kernels), list, source}),
          HC_MODEL_SYMBOL, true);
 }
 
-/// What one thread needs to generate code.
-class Generator {
-public:
-  explicit Generator(const Cpu &cpu) : cpu(cpu) {
-    llvm::Triple triple(cpu.arch + "-unknown-linux-gnu");
-    std::string error, features;
-    for (StringRef feature : cpu.features)
-      features += (features.empty() ? "+" : ",+") + feature.str();
-    machine.reset(
-        llvm::TargetRegistry::lookupTarget(triple, error)
-            ->createTargetMachine(triple, triple.isX86() ? "x86-64" : "generic",
-                                  features, {}, llvm::Reloc::PIC_));
-  }
+Generator generatorFor(const Cpu &cpu) {
+  llvm::Triple triple(cpu.arch + "-unknown-linux-gnu");
+  std::string features;
+  for (StringRef feature : cpu.features)
+    features += (features.empty() ? "+" : ",+") + feature.str();
+  return {triple, triple.isX86() ? "x86-64" : "generic", features};
+}
 
-  std::unique_ptr<llvm::Module> newModule() {
-    auto module = std::make_unique<llvm::Module>("model", context);
-    setTarget(*module);
-    return module;
-  }
-
-  std::unique_ptr<llvm::Module> lower(ModuleOp kernel, size_t number) {
-    if (failed(convertToLLVMDialect(kernel)))
-      return nullptr;
-    std::unique_ptr<llvm::Module> module =
-        translateModuleToLLVMIR(kernel, context);
-    if (!module)
-      return nullptr;
-    setTarget(*module);
+std::unique_ptr<llvm::Module> lower(Generator &generator, ModuleOp kernel,
+                                    size_t number, const Cpu &cpu) {
+  approximateMath(kernel);
+  if (failed(convertToLLVMDialect(kernel)))
+    return nullptr;
+  std::unique_ptr<llvm::Module> module = generator.translate(kernel);
+  if (module) {
     wrapKernel(*module, number, cpu);
-    optimize(*module);
-    return module;
+    generator.optimize(*module);
   }
-
-  std::string write(llvm::Module &module, Emit emit) {
-    SmallString<0> bytes;
-    llvm::raw_svector_ostream stream(bytes);
-    if (emit == Emit::LLVM) {
-      stream << module;
-    } else {
-      llvm::legacy::PassManager passes;
-      machine->addPassesToEmitFile(passes, stream, nullptr,
-                                   emit == Emit::Assembly
-                                       ? llvm::CodeGenFileType::AssemblyFile
-                                       : llvm::CodeGenFileType::ObjectFile);
-      passes.run(module);
-    }
-    return std::string(bytes);
-  }
-
-private:
-  void setTarget(llvm::Module &module) {
-    module.setTargetTriple(machine->getTargetTriple());
-    module.setDataLayout(machine->createDataLayout());
-  }
-
-  void optimize(llvm::Module &module) {
-    llvm::LoopAnalysisManager loops;
-    llvm::FunctionAnalysisManager functions;
-    llvm::CGSCCAnalysisManager calls;
-    llvm::ModuleAnalysisManager modules;
-    llvm::PassBuilder builder(machine.get());
-    builder.registerModuleAnalyses(modules);
-    builder.registerCGSCCAnalyses(calls);
-    builder.registerFunctionAnalyses(functions);
-    builder.registerLoopAnalyses(loops);
-    builder.crossRegisterProxies(loops, functions, calls, modules);
-    llvm::ModulePassManager passes;
-    llvm::cantFail(builder.parsePassPipeline(passes, cleanup));
-    passes.run(module, modules);
-  }
-
-  const Cpu &cpu;
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::TargetMachine> machine;
-};
+  return module;
+}
 
 } // namespace
 
-FailureOr<std::string> compileProgram(Location loc, Program &program,
-                                      StringRef manifest, const Cpu &cpu,
-                                      Emit emit) {
-  llvm::InitializeAllTargets();
-  llvm::InitializeAllTargetMCs();
-  llvm::InitializeAllAsmPrinters();
-  size_t count = program.kernels.size();
-  Generator generator(cpu);
+FailureOr<std::string>
+compileModel(Location loc, MutableArrayRef<OwningOpRef<ModuleOp>> kernels,
+             StringRef manifest, StringRef ptx, const Cpu &cpu, Emit emit) {
+  Generator generator = generatorFor(cpu);
   std::unique_ptr<llvm::Module> table = generator.newModule();
-  addTable(*table, manifest, count);
+  addTable(*table, manifest, ptx, kernels.size());
+  if (!ptx.empty())
+    kernels = {};
 
   if (emit != Emit::Shared) {
-    for (auto [number, kernel] : llvm::enumerate(program.kernels)) {
-      std::unique_ptr<llvm::Module> module = generator.lower(*kernel, number);
+    for (auto [number, kernel] : llvm::enumerate(kernels)) {
+      std::unique_ptr<llvm::Module> module =
+          lower(generator, *kernel, number, cpu);
       if (!module || llvm::Linker::linkModules(*table, std::move(module)))
         return failure();
     }
     return generator.write(*table, emit);
   }
 
-  std::vector<std::string> objects(count);
+  std::vector<std::string> objects(kernels.size());
   if (failed(failableParallelForEachN(
-          loc.getContext(), 0, count, [&](size_t number) {
-            Generator own(cpu);
+          loc.getContext(), 0, kernels.size(), [&](size_t number) {
+            Generator own = generatorFor(cpu);
             std::unique_ptr<llvm::Module> module =
-                own.lower(*program.kernels[number], number);
+                lower(own, *kernels[number], number, cpu);
             if (module)
               objects[number] = own.write(*module, Emit::Object);
             return success(module != nullptr);

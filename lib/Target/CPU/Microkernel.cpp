@@ -29,21 +29,17 @@ struct Pass {
   SmallVector<unsigned> accumulators;
 };
 
-SmallVector<Pass> findPasses(linalg::GenericOp products, bool joint) {
+SmallVector<Pass> findPasses(Contraction &layer, bool joint) {
   SmallVector<Pass> passes(joint);
-  for (OpOperand &yielded :
-       products.getBody()->getTerminator()->getOpOperands()) {
-    SmallVector<Operation *> additions;
-    for (Operation *op = yielded.get().getDefiningOp(); op;
-         op = op->getOperand(0).getDefiningOp())
-      additions.insert(additions.begin(), op);
+  for (unsigned accumulator : llvm::seq(layer.products.getNumResults())) {
+    SmallVector<Operation *> additions = layer.additionsTo(accumulator);
     if (joint) {
       passes[0].additions.append(additions);
-      passes[0].accumulators.push_back(yielded.getOperandNumber());
+      passes[0].accumulators.push_back(accumulator);
       continue;
     }
     for (Operation *op : additions)
-      passes.push_back({{op}, {yielded.getOperandNumber()}});
+      passes.push_back({{op}, {accumulator}});
   }
   return passes;
 }
@@ -281,7 +277,7 @@ void Products::emit(
     function_ref<void(const Turn &)> beforeTurn) const {
   KernelBuilder &builder = evaluator.builder;
   builder.lanes = blocking.lanes;
-  SmallVector<Pass> passes = findPasses(layer.products, blocking.joint);
+  SmallVector<Pass> passes = findPasses(layer, blocking.joint);
   auto passCount = int64_t(passes.size());
   int64_t prefetchStep = blocking.prefetch
                              ? ceilDiv(shape.weightPlanes * panelWidth(),

@@ -4,12 +4,17 @@
 //     for the inner axes:          the last of them in vectors
 //       store(evaluate(index))
 //
+// On a GPU all axes are outer ones, so neighbouring threads have neighbouring
+// vectors.
+//
 // If the operands are contiguous along another axis than the results, the body
 // evaluates squares of vectors along that axis and transposes them. If the root
 // has a reduction, the body reduces several neighbours at once, which share
 // loads or cache lines.
 
-#include "lib/Target/CPU/Kernels.h"
+#include "lib/Codegen/Evaluator.h"
+#include "lib/Codegen/Target.h"
+#include "lib/Schedule/Axis.h"
 
 #include <numeric>
 
@@ -20,6 +25,8 @@ namespace {
 constexpr int64_t maxUnitIterations = 1024;
 /// The squares in a run, which is long enough for the hardware to prefetch.
 constexpr int64_t transpositionRun = 48;
+/// A warp then has eight squares along one axis and four along the other.
+constexpr int64_t gpuTranspositionRun = 8;
 
 class PointwiseKernel {
 public:
@@ -33,10 +40,10 @@ public:
   }
 
   void emit() {
-    KernelBuilder builder(root->getContext(), units);
+    KernelBuilder builder(root->getContext(), units, machine.blockThreads);
     Evaluator evaluator(builder, program, root);
     builder.lanes = lanes;
-    builder.loop(builder.begin, builder.end, 1, [&](const Index &unit) {
+    builder.forEachUnit([&](const Index &unit) {
       Indices digits = builder.split(unit, ArrayRef(counts).take_front(outer));
       builder.loops(
           ArrayRef(counts).drop_front(outer), [&](const Indices &inner) {
@@ -108,7 +115,7 @@ private:
     int64_t size = shape[neighbourAxis];
     if (neighbourAxis != laneAxis)
       neighbours = ceilDiv(size, ceilDiv(size, most));
-    else if (size % lanes == 0)
+    else if (size % lanes == 0 && !machine.blockThreads)
       neighbours = std::gcd(
           size / lanes,
           int64_t(std::bit_floor(uint64_t(std::min<int64_t>(most, 4)))));
@@ -123,7 +130,8 @@ private:
     outer = counts.size();
     int64_t iterations = 1;
     units = ShapedType::getNumElements(counts);
-    while (outer && (iterations *= counts[outer - 1]) <= maxUnitIterations &&
+    while (outer && !machine.blockThreads &&
+           (iterations *= counts[outer - 1]) <= maxUnitIterations &&
            units / counts[outer - 1] >=
                std::min<int64_t>(8 * machine.threads, iterations / 8))
       units /= counts[--outer];
@@ -134,7 +142,9 @@ private:
     size_t along = std::max(laneAxis, storeAxis);
     size_t across = laneAxis + storeAxis - along;
     int64_t total = ceilDiv(shape[along], steps[along]);
-    int64_t run = ceilDiv(total, ceilDiv(total, transpositionRun));
+    int64_t run =
+        ceilDiv(total, ceilDiv(total, machine.blockThreads ? gpuTranspositionRun
+                                                           : transpositionRun));
     llvm::erase(order, along);
     llvm::erase(order, across);
     counts = llvm::to_vector_of<int64_t>(

@@ -1,0 +1,87 @@
+#include "lib/Codegen/Target.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace hc {
+namespace {
+
+constexpr const char *explanationRow = "{0,-24} {1,-38} {2,12} {3,12}  {4}\n";
+
+/// The gradients, and the ops that depend on their seeds.
+DenseSet<Operation *> findBackward(func::FuncOp function,
+                                   const Signature &signature) {
+  DenseSet<Operation *> found;
+  if (!signature.forward)
+    return found;
+  auto [inputs, outputs] = *signature.forward;
+  for (size_t i = inputs; i < signature.inputs.size(); ++i)
+    found.insert_range(function.getArgument(i).getUsers());
+  for (Operation &op : function.getOps())
+    if (found.contains(&op))
+      found.insert_range(op.getUsers());
+  for (Value gradient :
+       function.front().getTerminator()->getOperands().drop_front(outputs))
+    found.insert(gradient.getDefiningOp());
+  return found;
+}
+
+LogicalResult buildEntry(func::FuncOp function, Target &target,
+                         Program &program, raw_ostream *explanation) {
+  Entry &entry = *program.current;
+  FailureOr<std::vector<Group>> groups = formGroups(function, entry.signature);
+  if (failed(groups))
+    return failure();
+  placeTensors(function, entry.signature, *groups, target.machine, program);
+  if (failed(target.startEntry(*groups)))
+    return failure();
+  DenseSet<Operation *> backward = findBackward(function, entry.signature);
+  for (Group &group : *groups) {
+    size_t before = entry.launches.size();
+    if (!group.layer) {
+      emitPointwise(group, target.machine, program);
+    } else if (auto report = target.emitLayer(group, program); explanation) {
+      Operation *products = group.layer->products;
+      auto scheme = products->getAttrOfType<StringAttr>(schemeAttr);
+      *explanation << llvm::formatv(
+          explanationRow, layerOf(products), scheme ? scheme.strref() : "",
+          int64_t(group.layer->shape(false).multiplications()) *
+              entry.signature.slices,
+          report.weightBytes, report.blocking);
+    }
+    for (Launch &launch : llvm::drop_begin(entry.launches, before))
+      launch.isBackward = backward.contains(group.root);
+  }
+  return success();
+}
+
+} // namespace
+
+LogicalResult buildProgram(ArrayRef<Function> functions, Target &target,
+                           Program &program, raw_ostream *explanation) {
+  if (explanation)
+    *explanation << llvm::formatv(explanationRow, "layer", "scheme",
+                                  "multiplies", "weight bytes",
+                                  "register tile and blocks");
+  for (const Function &function : functions) {
+    program.current = &program.entries[function.entry];
+    program.current->signature = function.signature;
+    if (failed(
+            buildEntry(function.op, target, program,
+                       &function == functions.begin() ? explanation : nullptr)))
+      return failure();
+  }
+  if (functions[0].signature.forward)
+    program.splitBackward();
+  target.finishProgram(functions[0].op->getContext(), program);
+  program.planMemory();
+  const Entry &main = program.entries[functions[0].entry];
+  if (explanation)
+    *explanation << llvm::formatv(
+        "{0} slice(s) of {1} launches; {2} bytes of packed weights, {3} of "
+        "arena, and {4} of scratch a thread\n",
+        main.signature.slices, main.launches.size(), program.packedBytes,
+        main.arenaBytes, main.scratchBytes);
+  return success();
+}
+
+} // namespace hc
