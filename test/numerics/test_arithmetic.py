@@ -129,6 +129,20 @@ def test_integer_arithmetic_is_exact(hc, scalar, large):
     hc.check(graph)
 
 
+@pytest.mark.parametrize(
+    ("scalar", "values"),
+    [("f32", [-math.inf, -0.0, 0.0, 1.5, math.nan]), ("i64", [-1, 0, 2**53, 2**53 + 1])],
+)
+def test_comparisons(hc, scalar, values):
+    graph = Graph(PLAIN, scalar)
+    u, v = graph.input(graph.data([[n] for n in values])), graph.input(graph.data(4 * values))
+    indices = graph.op("iota", shape=[len(values), 4 * len(values)], axis=-1)
+    for predicate in ("eq", "ne", "lt", "le", "gt", "ge"):
+        condition = graph.op("compare", u, v, predicate=predicate)
+        graph.give(condition, graph.op("select", condition, indices, graph.op("flip", indices)))
+    hc.check(graph)
+
+
 @pytest.mark.parametrize("source", DTYPES)
 def test_casts(hc, source):
     graph = Graph(PLAIN, source)

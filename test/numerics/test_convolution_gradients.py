@@ -1,8 +1,11 @@
 """Both gradients of convolutions and dense layers, in every scheme."""
 
+import re
+
 import pytest
 
 import random_graphs
+from bench import tools
 from bench.reference.algebra import ALGEBRAS, SIGMA
 from derived import Differentiated, TrainingMode, first_clear_of_kinks
 from graph import Graph
@@ -33,6 +36,15 @@ def test_forced_schemes(hc, algebra, product, seed):
     hc.check(Differentiated(graph))
 
 
+def test_forced_schemes_reach_both_gradients():
+    graph = Graph("complex")
+    u, weight = graph.random_input(2, 5, 12), graph.weight(7, 5, 3)
+    graph.give_op("conv", u, weight, tile=5, product="schoolbook")
+    backward = tools.call("hc-opt", "-", "--hc-autodiff", stdin=graph.text())
+    explained = tools.call("hc-translate", "-", "--explain", stdin=backward)
+    assert len(re.findall(r"schoolbook, F\(5,3\)", explained)) == 3
+
+
 @pytest.mark.seeds(1)
 @pytest.mark.parametrize("algebra", SIGMA)
 def test_one_operand_may_be_real(hc, algebra, seed):
@@ -58,11 +70,30 @@ def test_layers_large_enough_to_be_blocked(hc, algebra, seed):
     hc.check(Differentiated(graph), Route(flags=(f"--threads={rng.choice([1, 2, 16])}",)))
 
 
-def test_a_filter_whose_rows_do_not_fill_their_blocks(hc):
-    graph = Graph("double", "f64")
-    u, v = graph.skewed_input(2, 512, 4, 4), graph.skewed_input(2, 512, 4, 4)
+@pytest.mark.parametrize(
+    ("algebra", "scalar", "shape", "outputs", "threads"),
+    [
+        ("double", "f64", (2, 512, 4, 4), 512, 2),
+        ("double", "f32", (3, 146, 4, 10), 88, 1),
+        ("complex", "f32", (5, 262, 11, 4), 116, 16),
+    ],
+)
+def test_filters_of_many_blocks(hc, algebra, scalar, shape, outputs, threads):
+    graph = Graph(algebra, scalar)
+    u, v = graph.skewed_input(*shape), graph.skewed_input(shape[0], outputs, *shape[2:])
     graph.give_op("conv_filter", u, v, size=3, padding=1)
-    hc.check(graph, Route(flags=("--threads=2",)))
+    hc.check(graph, Route(flags=(f"--threads={threads}",)))
+
+
+@pytest.mark.parametrize("algebra", SIGMA)
+def test_rewrites_forced_on_the_transposes(hc, algebra):
+    graph = Graph(algebra)
+    u, v = graph.skewed_input(6, 19, 9, 7), graph.skewed_input(6, 17, 9, 7)
+    options = {"padding": 1, "product": products(algebra)[-1]}
+    graph.give_op("conv_transpose", v, graph.weight(17, 19, 3, 3), tile=[4, 2], **options)
+    for tile, split in [(1, 2), (2, 3)]:
+        graph.give_op("conv_filter", u, v, size=3, tile=tile, split=split, **options)
+    hc.check(graph)
 
 
 @algebras

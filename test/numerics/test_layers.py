@@ -6,6 +6,7 @@ import random_graphs
 from bench.reference.algebra import ALGEBRAS, SIGMA
 from graph import KINDS, Graph
 from harness import ROUTES
+from op_cases import NORMS
 from oracle import PLAIN
 
 algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
@@ -43,6 +44,17 @@ def test_batch_norm(hc, algebra, scalar, route):
     u = graph.op("dense", graph.random_input(3, 9), graph.weight(20, 9), graph.random_parameter(20))
     graph.give(graph.normalize(graph.normalize(u, eps=0.5), eps=0.25))
     hc.check(graph, ROUTES[route])
+
+
+@algebras
+def test_every_kind_of_norm_after_a_layer(hc, algebra):
+    """Only those that are a product in the algebra may fold."""
+    graph = Graph(algebra)
+    u = graph.random_input(2, 5, 6, 7)
+    for norm in NORMS:
+        v = graph.op("conv", u, graph.weight(19, 5, 3, 3), padding=1)
+        graph.give_op("relu", graph.normalize(v, norm=norm, eps=0.25))
+    hc.check(graph)
 
 
 @pytest.mark.seeds(1)
