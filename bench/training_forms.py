@@ -167,8 +167,7 @@ class InTrainingForm(InForm):
         groups = [{"params": weights, "lr": rate}, {"params": others, "lr": lr}]
         return torch.optim.SGD(groups, momentum=momentum, fused=True)
 
-    @torch.no_grad()
     def state(self) -> dict[str, Tensor]:
         """Holds each tensor of the reference's state dict."""
-        weights = {f"{name}.weight": m.stored_weight() for name, m in self.linears().items()}
+        weights = {f"{n}.weight": m.stored_weight().detach() for n, m in self.linears().items()}
         return self.module.state_dict() | weights
