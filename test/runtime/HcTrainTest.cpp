@@ -87,6 +87,10 @@ TEST_F(HcTrainTest, NamesWhatIsWrongBeforeItTrains) {
            {"--betas 0.9,0.99", "sgd, which has no beta1"},
            {"--resume absent", "absent: No such file"},
            {"--save absent/out", "cannot write absent/out: No such file"},
+           {"--save ./x", "--save and --input name the same file"},
+           {"--save recorder.so", "--save and the model name the same file"},
+           {"--metrics y", "--metrics and --labels name the same file"},
+           {"--save out --metrics ./out", "--metrics and --save name"},
            {"--save .", "Is a directory"},
            {"--metrics /dev/full", "No space left on device"}}) {
     std::string printed = train(flags, 1);

@@ -4,6 +4,7 @@
 #include "training/Recipe.h"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 namespace hc::rt {
 
@@ -70,6 +71,40 @@ void Flags::declare(CLI::App &app) {
   app.add_flag("--amend", amend, "Let flags change the resumed run's settings")
       ->needs("--resume");
   app.add_option("--metrics", metrics, "Write a CSV row for each epoch");
+}
+
+/// Devices and pipes are not replaced, and so may be named twice.
+static bool isSameFile(const std::string &left, const std::string &right) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (fs::exists(left, error))
+    return fs::is_regular_file(left, error) &&
+           fs::equivalent(left, right, error);
+  fs::path place = fs::weakly_canonical(fs::absolute(left), error);
+  return !error && place == fs::weakly_canonical(fs::absolute(right), error);
+}
+
+void Flags::checkPaths() const {
+  std::vector<std::pair<const char *, std::optional<std::string>>> taken{
+      {"the model", model},
+      {"--labels", labels},
+      {"--val-labels", validationLabels}};
+  for (const std::string &path : inputs)
+    taken.emplace_back("--input", path);
+  for (const std::string &path : validationInputs)
+    taken.emplace_back("--val-input", path);
+  auto check = [&](const char *flag, const std::optional<std::string> &path) {
+    for (const auto &[owner, other] : taken)
+      if (path && other && isSameFile(*path, *other))
+        fail(HC_INVALID_CALL, flag, " and ", owner, " name the same file, ",
+             *path);
+  };
+  check("--save", save);
+  // A checkpoint may replace the one that the run started from.
+  taken.insert(
+      taken.end(),
+      {{"--save", save}, {"--weights", weights}, {"--resume", resume}});
+  check("--metrics", metrics);
 }
 
 hc_recipe Flags::applyTo(hc_recipe recipe) const {

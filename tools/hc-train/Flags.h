@@ -30,6 +30,9 @@ struct Flags : CommonFlags {
 
   void declare(CLI::App &app);
 
+  /// Fails if a result would replace a file that the run needs.
+  void checkPaths() const;
+
   /// `recipe` with whatever the flags say put in.
   hc_recipe applyTo(hc_recipe recipe) const;
 

@@ -46,6 +46,7 @@ Trainer makeTrainer(const Flags &flags, const Model &model) {
 }
 
 void run(const Flags &flags) {
+  flags.checkPaths();
   Stopwatch opening;
   Model model(flags.model);
   requireTraining(model.info());
