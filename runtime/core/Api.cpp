@@ -9,24 +9,36 @@
 
 using namespace hc::rt;
 
-hc_model::hc_model(const char *path)
-    : library(std::make_shared<ModelLibrary>(path)) {
+static const Entry &findEntry(const Manifest &manifest,
+                              const std::string &name) {
+  if (manifest.training && name == "forward")
+    return manifest.training->step;
+  auto found = manifest.callable.find(name);
+  if (found == manifest.callable.end())
+    fail(HC_INVALID_CALL, "the model '", manifest.name, "' has no entry '",
+         name, "' to run",
+         name == "backward" ? ": compile it with --backward" : "");
+  return found->second;
+}
+
+hc_model::hc_model(const char *path, const std::string &entryName)
+    : library(std::make_shared<ModelLibrary>(path)),
+      entry(findEntry(manifest(), entryName)) {
   const std::optional<Training> &training = manifest().training;
-  const Entry &forward = manifest().forward;
-  for (const Launch &launch : (training ? training->step : forward).launches)
+  for (const Launch &launch : entry.launches)
     launches.push_back(launch.info);
   for (const Parameter &parameter : manifest().parameters)
     if (!parameter.ofOptimizer)
       parameters.push_back(parameter.info);
   std::span inputs =
-      training ? training->batchTensors() : std::span(forward.inputs);
+      training ? training->batchTensors() : std::span(entry.inputs);
   info = {.name = manifest().name,
           .batch = manifest().batch,
           .unsplittable = manifest().unsplittable,
           .input_count = inputs.size(),
           .inputs = inputs.data(),
-          .output_count = forward.outputs.size(),
-          .outputs = forward.outputs.data(),
+          .output_count = training ? 0 : entry.outputs.size(),
+          .outputs = training ? nullptr : entry.outputs.data(),
           .parameter_count = parameters.size(),
           .parameters = parameters.data(),
           .launch_count = launches.size(),
@@ -54,11 +66,12 @@ static std::shared_ptr<const Buffer> getPacked(hc_model &model,
 
 struct hc_context {
   hc_context(hc_model &model, const hc_options &options)
-      : library(model.library), packed(getPacked(model, options)),
-        pool(options.threads), poison(options.poison),
-        executor(model.manifest().forward, pool, packed->data()) {}
+      : library(model.library), entry(model.entry),
+        packed(getPacked(model, options)), pool(options.threads),
+        poison(options.poison), executor(entry, pool, packed->data()) {}
 
   std::shared_ptr<const ModelLibrary> library;
+  const Entry &entry;
   std::shared_ptr<const Buffer> packed;
   ThreadPool pool;
   bool poison;
@@ -92,9 +105,14 @@ void hc::rt::checkBuffers(const void *const *buffers, size_t count,
 const char *hc_last_error() { return lastError; }
 
 hc_status hc_model_open(const char *path, hc_model **model) {
+  return hc_model_open_entry(path, "forward", model);
+}
+
+hc_status hc_model_open_entry(const char *path, const char *name,
+                              hc_model **model) {
   return guard([&] {
     *require(model, "model") = nullptr;
-    *model = new hc_model(require(path, "path"));
+    *model = new hc_model(require(path, "path"), require(name, "name"));
   });
 }
 
@@ -143,9 +161,8 @@ hc_status hc_context_run(hc_context *context, const void *const *inputs,
                          size_t outputCount, double *launchSeconds) {
   return guard([&] {
     auto lock = claim(context, "context");
-    const Entry &forward = context->library->manifest().forward;
-    checkBuffers(inputs, inputCount, forward.inputs, "inputs");
-    checkBuffers(outputs, outputCount, forward.outputs, "outputs");
+    checkBuffers(inputs, inputCount, context->entry.inputs, "inputs");
+    checkBuffers(outputs, outputCount, context->entry.outputs, "outputs");
     if (context->poison)
       context->executor.poison(outputs);
     context->executor.run({inputs, outputs}, launchSeconds);

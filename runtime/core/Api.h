@@ -10,11 +10,12 @@
 #include <mutex>
 
 struct hc_model {
-  explicit hc_model(const char *path);
+  hc_model(const char *path, const std::string &entryName);
 
   const hc::rt::Manifest &manifest() const { return library->manifest(); }
 
   std::shared_ptr<const hc::rt::ModelLibrary> library;
+  const hc::rt::Entry &entry; ///< What a context runs, or a training step.
   std::vector<hc_launch_info> launches;
   std::vector<hc_tensor_info> parameters; ///< Without the optimiser's.
   hc_model_info info{};

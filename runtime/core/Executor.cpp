@@ -57,13 +57,13 @@ void Executor::poison(void *const *outputs) const {
 void Executor::bind(const Bindings &bindings, int64_t slice) {
   for (auto [place, argument] : lateArguments) {
     const void *const *buffers = bindings.parameters;
-    size_t offset = 0;
+    size_t offset = argument.offset;
     if (argument.space != Space::Parameter) {
       bool isInput = argument.space == Space::Input;
       buffers = isInput ? bindings.inputs : bindings.outputs;
       const auto &tensors = isInput ? entry.inputs : entry.outputs;
       if (slice > 0 && tensors[argument.position].batched)
-        offset = tensors[argument.position].bytes / entry.slices * slice;
+        offset += tensors[argument.position].bytes / entry.slices * slice;
     }
     void *pointer = static_cast<std::byte *>(
                         const_cast<void *>(buffers[argument.position])) +

@@ -84,7 +84,11 @@ public:
       manifest.training = parseTraining(root.at("training"), entries);
     } else {
       manifest.prepare = parseEntry(entries.at("prepare"), Space::Parameter);
-      manifest.forward = parseEntry(entries.at("forward"), Space::Output);
+      for (const auto &[name, entry] : entries.items())
+        if (name != "prepare" && name != "peak")
+          manifest.callable[name] = parseEntry(entry, Space::Output);
+      if (!manifest.callable.contains("forward"))
+        fail(HC_INVALID_FILE, "it has no forward entry");
     }
     manifest.peak = parseEntry(entries.at("peak"), Space::Arena);
     if (!manifest.prepare.inputs.empty() || !manifest.prepare.outputs.empty())
@@ -157,7 +161,15 @@ private:
     size_t position = parseInteger(argument.at(1), "argument");
     if (position >= ends[static_cast<size_t>(space)])
       fail(HC_INVALID_FILE, "argument ", argument, " is out of range");
-    return {space, position};
+    if (argument.size() < 3)
+      return {space, position};
+    if (space != Space::Input && space != Space::Output)
+      fail(HC_INVALID_FILE, "argument ", argument, " cannot have an offset");
+    const hc_tensor_info &tensor =
+        (space == Space::Input ? entry.inputs : entry.outputs)[position];
+    size_t bytes = tensor.bytes / (tensor.batched ? entry.slices : 1);
+    size_t offset = parseInteger(argument.at(2), "offset", 0, bytes);
+    return {space, position, offset};
   }
 
   /// The entry may use the spaces up to `lastSpace`.

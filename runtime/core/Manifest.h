@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,7 +34,8 @@ enum class Space : uint8_t { Arena, Packed, Input, Output, Parameter };
 
 struct Argument {
   Space space;
-  size_t position; ///< A byte offset or a tensor's index.
+  size_t position;   ///< A byte offset or a tensor's index.
+  size_t offset = 0; ///< In bytes, within an input or output.
 };
 
 struct Launch {
@@ -86,7 +88,8 @@ struct Manifest {
   std::vector<Parameter> parameters;
   size_t packedBytes;
   Entry prepare;
-  Entry forward; ///< Empty in a model for training.
+  /// `forward` and any others that a context can run. None for training.
+  std::map<std::string, Entry> callable;
   Entry peak;
   std::optional<Training> training;
   /// Owns the C strings above, and keeps them in place when it moves.

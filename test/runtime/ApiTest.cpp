@@ -154,5 +154,21 @@ TEST_F(ApiTest, RefusesWrongCalls) {
   EXPECT_EQ(hc_context_measure_peak(context.get(), nullptr), HC_INVALID_CALL);
 }
 
+TEST_F(ApiTest, RunsAnotherEntryWithOffsets) {
+  Model model(modelPath("mixed"), "tail");
+  EXPECT_EQ(model.inputs().size(), 1U);
+  std::vector<int32_t> ids{1, 2, 4};
+  std::vector<int64_t> sums(2);
+  Context(model).run(ids.data(), sums.data());
+  EXPECT_EQ(sums, (std::vector<int64_t>{0, 6}));
+  EXPECT_ERROR(Model(modelPath("mixed"), "backward"), HC_INVALID_CALL,
+               "--backward");
+  EXPECT_ERROR(Model(modelPath("mixed"), "prepare"), HC_INVALID_CALL,
+               "no entry");
+  EXPECT_ERROR(
+      Model(patchModel("mixed", R"(["output", 0, 8])", R"(["output", 0,17])")),
+      HC_INVALID_FILE, "offset 17");
+}
+
 } // namespace
 } // namespace hc::rt::test

@@ -27,11 +27,16 @@
  * - `constant` repeats over the scalars in memory, so 1 + 0t is [1, 0].
  *   `uniform` bounds each component.
  * - An argument is a byte offset into "arena" or "packed", or the index of an
- *   "input", "output" or "parameter".
+ *   "input", "output" or "parameter". An input or output may have a byte offset
+ *   as a third element.
  *
  * `prepare` reads the parameters and fills the packed buffer. No other entry
  * reads a parameter or writes that buffer. `peak` multiplies in registers, to
  * measure what the cores can do.
+ *
+ * A model compiled with --backward also has a `backward` entry. The last output
+ * of its `forward` is `saved`, an opaque i32 vector that the caller aligns to
+ * HC_ALIGNMENT and passes to `backward` as an input.
  *
  * An entry goes through its launches once for each of its `slices`, each time
  * with the next equal part of every batched tensor. `flops` covers all slices.

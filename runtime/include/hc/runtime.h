@@ -95,6 +95,11 @@ HC_API const char *hc_last_error(void);
 
 HC_API hc_status hc_model_open(const char *path, hc_model **model);
 
+/* Opens a model whose contexts run the entry `name` in place of "forward", as
+ * "backward" of a model compiled with --backward. */
+HC_API hc_status hc_model_open_entry(const char *path, const char *name,
+                                     hc_model **model);
+
 /* The model's contexts stay usable. */
 HC_API void hc_model_close(hc_model *model);
 

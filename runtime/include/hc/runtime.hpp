@@ -28,9 +28,10 @@ inline void check(hc_status status) {
 
 class Model {
 public:
-  explicit Model(const std::string &path) {
+  explicit Model(const std::string &path,
+                 const std::string &entry = "forward") {
     hc_model *model = nullptr;
-    detail::check(hc_model_open(path.c_str(), &model));
+    detail::check(hc_model_open_entry(path.c_str(), entry.c_str(), &model));
     handle.reset(model);
   }
 

@@ -2,6 +2,8 @@
 //
 //   v[n, c] = u[n, c] * scale[c]
 //   sums[n] = the sum of the whole batch's ids, which shows its padding
+//
+// The entry `tail` sets sums[1] to ids[1] + ids[2].
 #include "Model.h"
 
 static void scale(void *const *args, void *, int64_t begin, int64_t end) {
@@ -43,6 +45,12 @@ const hc_model_table hc_compiled_model = {ABI_VERSION, MANIFEST_START R"(
        "args": [["input", 0], ["input", 1], ["output", 0]]},
       {"kernel": 1, "units": 2, "grain": 1, "layer": "sum", "flops": 0,
        "args": [["input", 2], ["output", 1]]}]},
+  "tail": {
+    "inputs": [{"name": "ids", "dtype": "i32", "algebra": "real", "shape": [3]}],
+    "outputs": [{"name": "sums", "dtype": "i64", "algebra": "real", "shape": [2]}],
+    "arena_bytes": 0, "scratch_bytes": 0,
+    "launches": [{"kernel": 1, "units": 1, "grain": 1,
+                  "args": [["input", 0, 4], ["output", 0, 8]]}]},
   "peak": {"inputs": [], "outputs": [], "arena_bytes": 0, "scratch_bytes": 0,
            "launches": []}}})",
                                           2, kernels};
