@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace hc {
@@ -15,6 +16,8 @@ namespace {
 
 /// The depths that the ordinary cores take in one iteration.
 constexpr int64_t unrolledSteps = 4;
+/// In registers.
+constexpr int64_t maxUnrolledSums = 48;
 
 /// The registers of a fragment for the tensor cores.
 struct Factor {
@@ -228,16 +231,29 @@ Values Warp::addFragments(const Index &stage, const Index &k, ValueRange sums) {
 
 Values Warp::multiply(const Index &stage, ValueRange sums) {
   bool scalar = tile.multiplier == Multiplier::Fma;
-  return builder.loop(0, tile.depth / (scalar ? unrolledSteps : mmaDepth), 1,
-                      sums, [&](const Index &step, ValueRange given) {
-                        if (!scalar)
-                          return addFragments(stage, step * mmaDepth, given);
-                        Values next = given;
-                        for (int64_t i = 0; i < unrolledSteps; ++i)
-                          next =
-                              addScalars(stage, step * unrolledSteps + i, next);
-                        return next;
-                      });
+  Values results =
+      builder.loop(0, tile.depth / (scalar ? unrolledSteps : mmaDepth), 1, sums,
+                   [&](const Index &step, ValueRange given) {
+                     if (!scalar)
+                       return addFragments(stage, step * mmaDepth, given);
+                     Values next = given;
+                     for (int64_t i = 0; i < unrolledSteps; ++i)
+                       next = addScalars(stage, step * unrolledSteps + i, next);
+                     return next;
+                   });
+  // With so many sums, ptxas would unroll the loop until it spills.
+  if (auto loop = results[0].getDefiningOp<scf::ForOp>();
+      loop && 2 * int64_t(sums.size()) *
+                      Element::of(sums[0]).scalar.getIntOrFloatBitWidth() / 32 >
+                  maxUnrolledSums) {
+    MLIRContext *context = builder.getContext();
+    auto never = LLVM::LoopUnrollAttr::get(context, builder.getBoolAttr(true),
+                                           {}, {}, {}, {}, {}, {});
+    loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                         context, {}, {}, {}, never, {}, {}, {},
+                                         {}, {}, {}, {}, {}, {}, {}, {}));
+  }
+  return results;
 }
 
 void Warp::forEachPair(
