@@ -129,7 +129,7 @@ double CostModel::stepCycles(const Blocking &b) const {
                                 rows * double(shape.dataPlanes));
   double fromL2 = missed(reused, 0.5 * double(machine.l1Bytes)) * weightLoads *
                   double(b.lanes * shape.elementBytes);
-  return overlap(cycles, fromL2 / (l2Rate * double(machine.vectorBytes) / 32));
+  return overlap(cycles, fromL2 / l2Rate);
 }
 
 double CostModel::productCycles(const Blocking &b) const {
