@@ -14,8 +14,11 @@ target_include_directories(hc_files PUBLIC . include)
 target_link_libraries(hc_files PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_library(hc_runtime_core STATIC
-  core/Buffer.cpp core/Executor.cpp core/Manifest.cpp core/ModelLibrary.cpp
-  core/ThreadPool.cpp core/Weights.cpp
+  core/Buffer.cpp core/Device.cpp core/Executor.cpp core/Manifest.cpp
+  core/ModelLibrary.cpp core/Weights.cpp
+  cpu/CpuDevice.cpp cpu/CpuExecutor.cpp cpu/ThreadPool.cpp
+  cuda/CudaDevice.cpp cuda/Driver.cpp cuda/Gpu.cpp cuda/Graph.cpp
+  cuda/Staging.cpp
   training/Checkpoint.cpp training/LabelledData.cpp training/Loop.cpp
   training/Recipe.cpp training/Stepper.cpp)
 target_link_libraries(hc_runtime_core

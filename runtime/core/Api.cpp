@@ -1,7 +1,7 @@
 // The C API of hc/runtime.h.
 #include "core/Api.h"
 
-#include "core/Executor.h"
+#include "core/Device.h"
 #include "core/Weights.h"
 #include "files/Tensor.h"
 
@@ -46,37 +46,53 @@ hc_model::hc_model(const char *path, const std::string &entryName)
           .training = training ? &training->info : nullptr};
 }
 
-static void setPacked(hc_model &model, Buffer buffer) {
+static void setWeights(hc_model &model, const Weights &weights,
+                       const hc_options &options) {
+  Memory packed = pack(model.manifest(), weights, options);
   std::lock_guard lock(model.mutex);
-  model.packed = std::make_shared<Buffer>(std::move(buffer));
+  model.packed = std::move(packed);
+  model.packedDevice = options.device;
 }
 
-static std::shared_ptr<const Buffer> getPacked(hc_model &model,
-                                               const hc_options &options) {
+static Memory getPacked(hc_model &model, const hc_options &options) {
   std::lock_guard lock(model.mutex);
-  if (model.packed)
+  if (model.packed && model.packedDevice == options.device)
     return model.packed;
+  if (model.packed && !model.parameters.empty())
+    fail(HC_INVALID_CALL, "the weights were loaded for device ",
+         model.packedDevice, ", and the context is for device ",
+         options.device);
   if (!model.parameters.empty())
     fail(HC_INVALID_CALL, "the model '", model.info.name,
          "' has parameters: load or seed its weights first");
   // `prepare` may still have constants to pack.
-  return model.packed = std::make_shared<Buffer>(
-             pack(model.manifest(), Weights(model.manifest(), 0), options));
+  model.packed = pack(model.manifest(), Weights(model.manifest(), 0), options);
+  model.packedDevice = options.device;
+  return model.packed;
 }
 
 struct hc_context {
   hc_context(hc_model &model, const hc_options &options)
       : library(model.library), entry(model.entry),
-        packed(getPacked(model, options)), pool(options.threads),
-        poison(options.poison), executor(entry, pool, packed->data()) {}
+        packed(getPacked(model, options)),
+        device(openDevice(model.manifest(), options)),
+        arena(device->allocate(entry.arenaBytes)),
+        executor(device->load(entry, packed.get(), arena.get())) {}
+
+  Bindings bind(const void *const *inputs, size_t inputCount,
+                void *const *outputs, size_t outputCount) const {
+    checkBuffers(inputs, inputCount, entry.inputs, "inputs");
+    checkBuffers(outputs, outputCount, entry.outputs, "outputs");
+    return {inputs, outputs};
+  }
 
   std::shared_ptr<const ModelLibrary> library;
   const Entry &entry;
-  std::shared_ptr<const Buffer> packed;
-  ThreadPool pool;
-  bool poison;
+  Memory packed;
+  std::unique_ptr<Device> device;
+  Memory arena;
+  std::unique_ptr<Executor> executor;
   std::mutex busy;
-  Executor executor;
 };
 
 /// Fixed in size, so that reporting an error cannot fail.
@@ -128,7 +144,7 @@ hc_status hc_model_load_weights(hc_model *model, const char *path,
     requireInference(require(model, "model")->info);
     TensorFile file(require(path, "path"));
     Weights weights(model->manifest(), file);
-    setPacked(*model, pack(model->manifest(), weights, orDefaults(options)));
+    setWeights(*model, weights, orDefaults(options));
   });
 }
 
@@ -137,7 +153,7 @@ hc_status hc_model_seed_weights(hc_model *model, uint64_t seed,
   return guard([&] {
     requireInference(require(model, "model")->info);
     Weights weights(model->manifest(), seed);
-    setPacked(*model, pack(model->manifest(), weights, orDefaults(options)));
+    setWeights(*model, weights, orDefaults(options));
   });
 }
 
@@ -153,7 +169,7 @@ hc_status hc_context_create(hc_model *model, const hc_options *options,
 void hc_context_destroy(hc_context *context) { delete context; }
 
 int hc_context_get_threads(const hc_context *context) {
-  return context ? static_cast<int>(context->pool.size()) : 0;
+  return context ? context->device->threads() : 0;
 }
 
 hc_status hc_context_run(hc_context *context, const void *const *inputs,
@@ -161,11 +177,18 @@ hc_status hc_context_run(hc_context *context, const void *const *inputs,
                          size_t outputCount, double *launchSeconds) {
   return guard([&] {
     auto lock = claim(context, "context");
-    checkBuffers(inputs, inputCount, context->entry.inputs, "inputs");
-    checkBuffers(outputs, outputCount, context->entry.outputs, "outputs");
-    if (context->poison)
-      context->executor.poison(outputs);
-    context->executor.run({inputs, outputs}, launchSeconds);
+    context->executor->run(
+        context->bind(inputs, inputCount, outputs, outputCount), launchSeconds);
+  });
+}
+
+hc_status hc_context_enqueue(hc_context *context, const void *const *inputs,
+                             size_t inputCount, void *const *outputs,
+                             size_t outputCount, void *stream) {
+  return guard([&] {
+    auto lock = claim(context, "context");
+    context->executor->enqueue(
+        context->bind(inputs, inputCount, outputs, outputCount), stream);
   });
 }
 
@@ -173,6 +196,6 @@ hc_status hc_context_measure_peak(hc_context *context, double *flops) {
   return guard([&] {
     auto lock = claim(context, "context");
     require(flops, "flops");
-    *flops = measurePeak(context->library->manifest().peak, context->pool);
+    *flops = context->device->measurePeak();
   });
 }

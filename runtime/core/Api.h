@@ -3,7 +3,7 @@
 #ifndef HC_CORE_API_H
 #define HC_CORE_API_H
 
-#include "core/Buffer.h"
+#include "core/Executor.h"
 #include "core/ModelLibrary.h"
 #include "files/Fit.h"
 
@@ -19,8 +19,9 @@ struct hc_model {
   std::vector<hc_launch_info> launches;
   std::vector<hc_tensor_info> parameters; ///< Without the optimiser's.
   hc_model_info info{};
-  std::mutex mutex; ///< Guards `packed`.
-  std::shared_ptr<const hc::rt::Buffer> packed;
+  std::mutex mutex; ///< Guards the two below.
+  hc::rt::Memory packed;
+  int packedDevice = 0;
 };
 
 namespace hc::rt {

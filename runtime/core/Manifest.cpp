@@ -73,6 +73,8 @@ public:
     manifest.name = keep(root.at("name"));
     root.at("cpu").at("arch").get_to(manifest.arch);
     root.at("cpu").at("features").get_to(manifest.features);
+    if (root.contains("gpu"))
+      manifest.gpu = parseGpu(root.at("gpu"));
     manifest.batch = parseInteger(root.at("batch"), "batch", 1);
     manifest.unsplittable = keep(root.value("unsplittable", ""));
     manifest.packedBytes = parseSize(root, "packed_bytes");
@@ -90,7 +92,8 @@ public:
       if (!manifest.callable.contains("forward"))
         fail(HC_INVALID_FILE, "it has no forward entry");
     }
-    manifest.peak = parseEntry(entries.at("peak"), Space::Arena);
+    if (!manifest.gpu)
+      manifest.peak = parseEntry(entries.at("peak"), Space::Arena);
     if (!manifest.prepare.inputs.empty() || !manifest.prepare.outputs.empty())
       fail(HC_INVALID_FILE, "prepare has inputs or outputs");
     return std::move(manifest);
@@ -103,6 +106,16 @@ private:
 
   static size_t parseSize(const json &object, const char *key) {
     return parseInteger(object.at(key), key);
+  }
+
+  GpuCode parseGpu(const json &source) const {
+    if (!table.ptx || table.kernel_count < 0)
+      fail(HC_INVALID_FILE, "it has no PTX");
+    auto version = [&](const char *key) {
+      return static_cast<int>(parseInteger(source.at(key), key, 1, 9999));
+    };
+    return {table.ptx, version("chip"), version("ptx"),
+            std::vector<size_t>(table.kernel_count)};
   }
 
   hc_tensor_info parseTensor(const json &tensor) const {
@@ -133,7 +146,7 @@ private:
     return parameter;
   }
 
-  Training parseTraining(const json &source, const json &entries) const {
+  Training parseTraining(const json &source, const json &entries) {
     auto loss = parseName<hc_loss>(source.at("loss"), lossNames);
     Training training{
         {loss, parseName<hc_optimizer>(source.at("optimizer"), optimizerNames),
@@ -172,12 +185,36 @@ private:
     return {space, position, offset};
   }
 
+  /// Leaves out the arguments.
+  Launch parseLaunch(const json &source) {
+    size_t kernel =
+        parseInteger(source.at("kernel"), "kernel", 0, table.kernel_count - 1);
+    Launch launch{
+        .units = parseInteger(source.at("units"), "units", 0,
+                              manifest.gpu ? INT32_MAX : maxSize),
+        .info = {keep(source.value("layer", "")), source.value("flops", 0.0)}};
+    if (!manifest.gpu) {
+      launch.kernel = table.kernels[kernel];
+      launch.grain = parseInteger(source.at("grain"), "grain", 1);
+      return launch;
+    }
+    auto parse = [&](const char *key, int64_t min, int64_t max) {
+      return static_cast<unsigned>(parseInteger(source.at(key), key, min, max));
+    };
+    launch.block = {kernel, parse("threads", 1, 1024),
+                    parse("shared_bytes", 0, INT32_MAX)};
+    size_t &most = manifest.gpu->sharedBytes[kernel];
+    most = std::max<size_t>(most, launch.block.sharedBytes);
+    return launch;
+  }
+
   /// The entry may use the spaces up to `lastSpace`.
-  Entry parseEntry(const json &source, Space lastSpace) const {
+  Entry parseEntry(const json &source, Space lastSpace) {
     Entry entry{.arenaBytes = parseSize(source, "arena_bytes"),
                 .scratchBytes = parseSize(source, "scratch_bytes")};
     if (source.contains("slices"))
-      entry.slices = parseInteger(source.at("slices"), "slices", 1);
+      entry.slices = parseInteger(source.at("slices"), "slices", 1,
+                                  manifest.gpu ? 1 : maxSize);
     if (manifest.batch % entry.slices != 0)
       fail(HC_INVALID_FILE, "the slices do not divide the batch");
     for (const json &tensor : source.at("inputs"))
@@ -185,14 +222,7 @@ private:
     for (const json &tensor : source.at("outputs"))
       entry.outputs.push_back(parseTensor(tensor));
     for (const json &launch : source.at("launches")) {
-      int64_t kernel = parseInteger(launch.at("kernel"), "kernel", 0,
-                                    table.kernel_count - 1);
-      entry.launches.push_back(
-          {.kernel = table.kernels[kernel],
-           .units = parseInteger(launch.at("units"), "units"),
-           .grain = parseInteger(launch.at("grain"), "grain", 1),
-           .info = {keep(launch.value("layer", "")),
-                    launch.value("flops", 0.0)}});
+      entry.launches.push_back(parseLaunch(launch));
       for (const json &argument : launch.at("args"))
         entry.launches.back().arguments.push_back(
             parseArgument(argument, entry, lastSpace));

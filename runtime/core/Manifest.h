@@ -38,12 +38,20 @@ struct Argument {
   size_t offset = 0; ///< In bytes, within an input or output.
 };
 
+/// What each unit of a launch on a GPU is.
+struct Block {
+  size_t kernel;
+  unsigned threads;
+  unsigned sharedBytes;
+};
+
 struct Launch {
-  hc_kernel kernel;
+  hc_kernel kernel; ///< Null on a GPU.
   int64_t units;
   int64_t grain;
   hc_launch_info info;
   std::vector<Argument> arguments;
+  Block block{};
 };
 
 struct Entry {
@@ -79,6 +87,14 @@ struct Training {
   }
 };
 
+struct GpuCode {
+  const char *ptx;
+  int chip;       ///< 80 for sm_80.
+  int ptxVersion; ///< 80 for 8.0.
+  /// For each kernel, the most that a launch gives it.
+  std::vector<size_t> sharedBytes;
+};
+
 struct Manifest {
   const char *name;
   std::string arch;
@@ -90,7 +106,8 @@ struct Manifest {
   Entry prepare;
   /// `forward` and any others that a context can run. None for training.
   std::map<std::string, Entry> callable;
-  Entry peak;
+  Entry peak; ///< Empty in a model for a GPU.
+  std::optional<GpuCode> gpu;
   std::optional<Training> training;
   /// Owns the C strings above, and keeps them in place when it moves.
   std::unique_ptr<std::list<std::string>> strings;

@@ -1,6 +1,6 @@
 #include "core/Weights.h"
 
-#include "core/Executor.h"
+#include "core/Device.h"
 #include "files/Elements.h"
 #include "files/Fit.h"
 #include "files/Random.h"
@@ -63,16 +63,13 @@ Weights::Weights(const Manifest &manifest, const TensorFile &file,
        "', not of '", manifest.name, "'");
 }
 
-Buffer pack(const Manifest &manifest, const Weights &weights,
+Memory pack(const Manifest &manifest, const Weights &weights,
             const hc_options &options) {
-  Buffer packed(manifest.packedBytes);
-  ThreadPool pool(options.threads);
-  Executor executor(manifest.prepare, pool, packed.data());
-  if (options.poison) {
-    packed.poison();
-    executor.poison();
-  }
-  executor.run({.parameters = weights.pointers()});
+  std::unique_ptr<Device> device = openDevice(manifest, options);
+  Memory packed = device->allocate(manifest.packedBytes);
+  Memory arena = device->allocate(manifest.prepare.arenaBytes);
+  device->load(manifest.prepare, packed.get(), arena.get())
+      ->run({.parameters = weights.pointers()}, nullptr);
   return packed;
 }
 

@@ -2,7 +2,7 @@
 #define HC_CORE_WEIGHTS_H
 
 #include "core/Buffer.h"
-#include "core/Manifest.h"
+#include "core/Executor.h"
 #include "files/TensorFile.h"
 
 namespace hc::rt {
@@ -32,7 +32,7 @@ private:
 };
 
 /// Runs `prepare` and returns the packed buffer.
-Buffer pack(const Manifest &manifest, const Weights &weights,
+Memory pack(const Manifest &manifest, const Weights &weights,
             const hc_options &options);
 
 } // namespace hc::rt

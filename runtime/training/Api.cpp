@@ -197,7 +197,6 @@ hc_status hc_trainer_validate_next(hc_trainer *trainer,
 
 hc_status hc_trainer_measure_peak(hc_trainer *trainer, double *flops) {
   return withLoop(trainer, [&](Loop &loop) {
-    *require(flops, "flops") =
-        measurePeak(trainer->manifest().peak, loop.stepper.threads());
+    *require(flops, "flops") = loop.stepper.device().measurePeak();
   });
 }

@@ -31,7 +31,7 @@ Record Loop::makeFreshRecord(uint64_t seed) const {
 void Loop::start(const Weights &weights, const Record &from) {
   stepper.load(weights.pointers());
   record = from;
-  record.info.threads = static_cast<int>(stepper.threads().size());
+  record.info.threads = stepper.device().threads();
   data = nullptr;
   updateMilestones();
 }

@@ -9,39 +9,34 @@
 namespace hc::rt {
 
 Stepper::Stepper(const Manifest &manifest, const hc_options &options)
-    : manifest(manifest), training(*manifest.training), poison(options.poison),
-      pool(options.threads), packed(manifest.packedBytes),
-      arena(std::max({manifest.prepare.arenaBytes, training.load.arenaBytes,
-                      training.save.arenaBytes, training.step.arenaBytes,
-                      training.evaluate.arenaBytes})),
-      loader(training.load, pool, packed.data(), arena.data()),
-      saver(training.save, pool, packed.data(), arena.data()),
-      stepper(training.step, pool, packed.data(), arena.data()),
-      evaluator(training.evaluate, pool, packed.data(), arena.data()),
-      staged(training.batchTensors()),
+    : manifest(manifest), training(*manifest.training),
+      target(openDevice(manifest, options)),
+      packed(target->allocate(manifest.packedBytes)),
+      arena(target->allocate(
+          std::max({manifest.prepare.arenaBytes, training.load.arenaBytes,
+                    training.save.arenaBytes, training.step.arenaBytes,
+                    training.evaluate.arenaBytes}))),
+      stepper(loadEntry(training.step)),
+      evaluator(loadEntry(training.evaluate)), staged(training.batchTensors()),
       arguments(training.batchTensors().size()) {
   for (const int64_t &integer : integers)
     arguments.push_back(&integer);
   for (const double &real : floats)
     arguments.push_back(&real);
-  if (poison)
-    packed.poison();
-  Executor preparer(manifest.prepare, pool, packed.data(), arena.data());
-  run(preparer, {});
+  loadEntry(manifest.prepare)->run({}, nullptr);
 }
 
-void Stepper::run(Executor &executor, const Bindings &bindings,
-                  double *launchSeconds) const {
-  if (poison)
-    executor.poison(bindings.outputs);
-  executor.run(bindings, launchSeconds);
+std::unique_ptr<Executor> Stepper::loadEntry(const Entry &entry) const {
+  return target->load(entry, packed.get(), arena.get());
 }
 
-void Stepper::load(const void *const *state) { run(loader, {.inputs = state}); }
+void Stepper::load(const void *const *state) {
+  loadEntry(training.load)->run({.inputs = state}, nullptr);
+}
 
 TensorBuffers Stepper::save() {
   TensorBuffers state(training.save.outputs);
-  run(saver, {.outputs = state.pointers().data()});
+  loadEntry(training.save)->run({.outputs = state.pointers().data()}, nullptr);
   return state;
 }
 
@@ -54,12 +49,12 @@ hc_metrics Stepper::step(const void *const *inputs, int64_t rows,
             settings.momentum, settings.nesterov ? 1.0 : 0.0,
             settings.beta1,    settings.beta2,
             settings.eps};
-  return runBatch(stepper, inputs, rows, launchSeconds);
+  return runBatch(*stepper, inputs, rows, launchSeconds);
 }
 
 hc_metrics Stepper::evaluate(const void *const *inputs, int64_t rows) {
   integers = {rows};
-  return runBatch(evaluator, inputs, rows, nullptr);
+  return runBatch(*evaluator, inputs, rows, nullptr);
 }
 
 /// Fills `whole` with the rows, and then with copies of the first.
@@ -92,7 +87,7 @@ hc_metrics Stepper::runBatch(Executor &executor, const void *const *inputs,
   }
   hc_metrics metrics{.samples = rows};
   void *outputs[] = {&metrics.loss, &metrics.accuracy};
-  run(executor, {arguments.data(), outputs}, launchSeconds);
+  executor.run({arguments.data(), outputs}, launchSeconds);
   return metrics;
 }
 

@@ -1,7 +1,8 @@
 #ifndef HC_TRAINING_STEPPER_H
 #define HC_TRAINING_STEPPER_H
 
-#include "core/Executor.h"
+#include "core/Buffer.h"
+#include "core/Device.h"
 #include "hc/training.h"
 
 namespace hc::rt {
@@ -25,24 +26,22 @@ public:
   /// Buffers for a whole batch. Inputs that are put there are never copied.
   void *const *staging() const { return staged.pointers().data(); }
 
-  ThreadPool &threads() { return pool; }
+  Device &device() { return *target; }
 
 private:
-  void run(Executor &executor, const Bindings &bindings,
-           double *launchSeconds = nullptr) const;
+  std::unique_ptr<Executor> loadEntry(const Entry &entry) const;
   hc_metrics runBatch(Executor &executor, const void *const *inputs,
                       int64_t rows, double *launchSeconds);
 
   const Manifest &manifest;
   const Training &training;
-  bool poison;
-  ThreadPool pool;
-  Buffer packed;
-  Buffer arena;
-  Executor loader;
-  Executor saver;
-  Executor stepper;
-  Executor evaluator;
+  std::unique_ptr<Device> target;
+  Memory packed;
+  Memory arena;
+  /// The other entries' executors are not kept, since on a GPU each would hold
+  /// a copy of the state.
+  std::unique_ptr<Executor> stepper;
+  std::unique_ptr<Executor> evaluator;
   TensorBuffers staged;
   std::array<int64_t, Training::integerInputs> integers{};
   std::array<double, Training::floatInputs> floats{};

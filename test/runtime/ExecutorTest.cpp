@@ -1,6 +1,6 @@
 #include "Support.h"
 
-#include "core/Executor.h"
+#include "cpu/CpuExecutor.h"
 
 #include <algorithm>
 #include <cmath>
@@ -28,7 +28,7 @@ Ranges divide(int64_t units, int64_t grain, double flops, int threads) {
   ThreadPool pool(threads);
   Record record;
   void *output = &record;
-  Executor(entry, pool, nullptr).run({.outputs = &output});
+  CpuExecutor(entry, pool, nullptr, nullptr).run({.outputs = &output}, nullptr);
   std::ranges::sort(record.ranges);
   return record.ranges;
 }
@@ -68,7 +68,7 @@ std::vector<uint32_t> runMirrors(int threads) {
          {},
          {{Space::Output, i % 2}, {Space::Output, 1 - i % 2}}});
   ThreadPool pool(threads);
-  Executor executor(entry, pool, nullptr);
+  CpuExecutor executor(entry, pool, nullptr, nullptr);
   std::vector<uint32_t> state(2 * cells);
   void *outputs[] = {state.data(), state.data() + cells};
   std::vector<double> seconds(entry.launches.size());
@@ -97,11 +97,11 @@ TEST(ExecutorTest, PoisonsArenaAndScratch) {
       .scratchBytes = 4,
       .launches = {{peek, 1, 1, {}, {{Space::Arena, 64}, {Space::Output, 0}}}}};
   ThreadPool pool(2);
-  Executor executor(entry, pool, nullptr);
+  Buffer arena(entry.arenaBytes);
+  CpuExecutor executor(entry, pool, nullptr, arena.data(), /*poisons=*/true);
   float seen[2] = {};
   void *output = seen;
-  executor.poison();
-  executor.run({.outputs = &output});
+  executor.run({.outputs = &output}, nullptr);
   EXPECT_TRUE(std::isnan(seen[0]));
   EXPECT_TRUE(std::isnan(seen[1]));
 }

@@ -109,7 +109,7 @@ TEST_F(HcTrainTest, NamesAFullDisk) {
 
 TEST_F(HcTrainTest, EndsWithTheBenchmarkAsJson) {
   std::string timings =
-      "layer [^\n]*\nloss [^\n]*\nupdate [^\n]*\ntotal [^\n]*\npeak: [^\n]*\n"
+      "layer [^\n]*\nloss [^\n]*\nupdate [^\n]*\ntotal [^\n]*\n"
       R"(\{"median_ms": [0-9.e-]+, .*"batch": 4, .*\})"
       "\n";
   std::string flags = " --benchmark --profile --benchmark-seconds 0";

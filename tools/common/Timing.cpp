@@ -84,19 +84,22 @@ void printProfile(const Workload &workload, double seconds) {
   }
   layers.push_back(total);
 
-  std::printf("%-*s %10s %7s %9s %8s\n", width, "layer", "ms", "share",
-              "GFLOP/s", "of peak");
+  std::printf("%-*s %10s %7s %9s%s\n", width, "layer", "ms", "share", "GFLOP/s",
+              peak > 0 ? "  of peak" : "");
   for (const Layer &layer : layers) {
     double time = median(layer.seconds);
     std::printf("%-*s %10.4f %6.1f%%", width, layer.name.c_str(), 1e3 * time,
                 100 * ratio(time, total.seconds.front()));
     double speed = ratio(layer.flops, time);
     if (speed > 0)
-      std::printf(" %9.1f %7.1f%%", speed / 1e9, 100 * ratio(speed, peak));
+      std::printf(" %9.1f", speed / 1e9);
+    if (speed > 0 && peak > 0)
+      std::printf(" %7.1f%%", 100 * ratio(speed, peak));
     std::printf("\n");
   }
-  std::printf("peak: %.1f GFLOP/s on %d thread(s)\n", peak / 1e9,
-              workload.threads);
+  if (peak > 0)
+    std::printf("peak: %.1f GFLOP/s on %d thread(s)\n", peak / 1e9,
+                workload.threads);
 }
 
 } // namespace

@@ -23,6 +23,9 @@ static void declareExecution(CLI::App &app, CommonFlags &flags) {
   app.add_option("--threads", flags.options.threads,
                  "Default: one for each CPU that the process may use")
       ->check(CLI::Range(1, HC_MAX_THREADS));
+  app.add_option("--device", flags.options.device,
+                 "The GPU's number, for a model compiled for one (default: 0)")
+      ->check(CLI::NonNegativeNumber);
   app.add_flag("--profile", flags.timing.profile,
                "Print the time of each layer");
   app.add_flag("--benchmark", flags.timing.benchmark,

@@ -50,6 +50,21 @@
  * HC_ALIGNMENT and may hold anything beforehand. Other buffers need only the
  * alignment of their elements.
  *
+ * A model for an NVIDIA GPU has `ptx` in place of `kernels`, and also
+ *
+ *   "gpu": {"chip": 80, "ptx": 80}
+ *   LAUNCH = {"kernel": 3, "units": 86, "threads": 128, "shared_bytes": 0, ...}
+ *
+ * - `chip` is the least compute capability and `ptx` the version of the PTX
+ *   ISA, each times 10. "cpu" has the host's `arch` and no features.
+ * - `kernel_count` counts the PTX entries hc_kernel0, hc_kernel1 and so on,
+ *   whose parameters are a launch's arguments, as the device's pointers.
+ * - A launch is a grid of `units` blocks along x, each with `threads` threads
+ *   along x and `shared_bytes` of dynamic shared memory. It has no `grain`.
+ * - There is no `peak`, `slices` is 1 and `scratch_bytes` is 0.
+ * - Every input, output and parameter is in the device's memory, scalars too,
+ *   and is aligned to HC_GPU_ALIGNMENT.
+ *
  * A model for training has these in place of `forward`:
  *
  *   "training": {"loss": "cross-entropy", "optimizer": "sgd", "classes": 10},
@@ -89,7 +104,9 @@
 
 #define HC_ABI_VERSION 1
 #define HC_ALIGNMENT 64
+#define HC_GPU_ALIGNMENT 16
 #define HC_MODEL_SYMBOL "hc_compiled_model"
+#define HC_PTX_KERNEL_PREFIX "hc_kernel"
 
 typedef void (*hc_kernel)(void *const *args, void *scratch, int64_t begin,
                           int64_t end);
@@ -98,7 +115,8 @@ typedef struct hc_model_table {
   int64_t abi_version; /* First in every version. */
   const char *manifest;
   int64_t kernel_count;
-  const hc_kernel *kernels;
+  const hc_kernel *kernels; /* Null in a model for a GPU. */
+  const char *ptx;          /* Null in a model for the CPU. */
 } hc_model_table;
 
 #endif

@@ -22,11 +22,12 @@ typedef enum hc_status {
   HC_INVALID_CALL,       /* The arguments or the order of calls are wrong. */
   HC_IO_ERROR,           /* The system could not read or write a file. */
   HC_INVALID_FILE,       /* A file is truncated, damaged or of another kind. */
-  HC_INCOMPATIBLE_MODEL, /* The model is for another ABI or CPU. */
+  HC_INCOMPATIBLE_MODEL, /* The model is for another ABI, CPU or GPU. */
   HC_INVALID_TENSOR,     /* A tensor is missing or does not fit the model. */
   HC_OUT_OF_MEMORY,
   HC_INTERNAL_ERROR,
-  HC_NOT_FINITE /* Training met a NaN or an infinity. */
+  HC_NOT_FINITE,  /* Training met a NaN or an infinity. */
+  HC_DEVICE_ERROR /* A GPU or its driver is missing, too old or at fault. */
 } hc_status;
 
 typedef enum hc_dtype { HC_F32, HC_F64, HC_I32, HC_I64, HC_BOOL } hc_dtype;
@@ -85,6 +86,7 @@ typedef struct hc_model_info {
 typedef struct hc_options {
   int threads; /* 0 is one for each CPU in the caller's affinity mask. */
   bool poison; /* For tests: start every buffer that code writes as NaN. */
+  int device;  /* The GPU's number, for a model compiled for one. */
 } hc_options;
 
 typedef struct hc_model hc_model;
@@ -120,15 +122,24 @@ HC_API void hc_context_destroy(hc_context *context);
 
 HC_API int hc_context_get_threads(const hc_context *context);
 
-/* Runs one batch and allocates nothing. The arrays hold a buffer for each input
- * and output of the model, and no output may overlap another buffer. Unless it
- * is null, `launch_seconds` receives `launch_count` durations. */
+/* Runs one batch. The arrays hold a buffer of the host for each input and
+ * output of the model, and no output may overlap another buffer. Unless it is
+ * null, `launch_seconds` receives `launch_count` durations. Allocates nothing,
+ * except in a GPU's first run. */
 HC_API hc_status hc_context_run(hc_context *context, const void *const *inputs,
                                 size_t input_count, void *const *outputs,
                                 size_t output_count, double *launch_seconds);
 
+/* Adds one batch to `stream`, a CUstream or cudaStream_t of the primary context
+ * of the context's GPU, and does not wait for it. The buffers are in that GPU's
+ * memory. Those that are aligned to 16 bytes are used in place. */
+HC_API hc_status hc_context_enqueue(hc_context *context,
+                                    const void *const *inputs,
+                                    size_t input_count, void *const *outputs,
+                                    size_t output_count, void *stream);
+
 /* Measures the floating-point operations per second that the context's threads
- * reach on registers alone. Takes about 0.2 s. */
+ * reach on registers alone. Takes about 0.2 s. Gives 0 on a GPU. */
 HC_API hc_status hc_context_measure_peak(hc_context *context, double *flops);
 
 #ifdef __cplusplus

@@ -80,6 +80,12 @@ public:
   /// For a model with one input and one output.
   void run(const void *input, void *output) { run({&input, 1}, {&output, 1}); }
 
+  void enqueue(std::span<const void *const> inputs,
+               std::span<void *const> outputs, void *stream) {
+    detail::check(hc_context_enqueue(get(), inputs.data(), inputs.size(),
+                                     outputs.data(), outputs.size(), stream));
+  }
+
   double measurePeak() {
     double flops = 0;
     detail::check(hc_context_measure_peak(get(), &flops));

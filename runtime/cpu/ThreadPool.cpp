@@ -1,4 +1,4 @@
-#include "core/ThreadPool.h"
+#include "cpu/ThreadPool.h"
 
 #include "files/Error.h"
 

@@ -2,8 +2,8 @@
 //
 // Library pools end a call when every thread has reported back. With one core
 // taken by another process, that turned a 0.03 ms run into one of 8 ms.
-#ifndef HC_CORE_THREADPOOL_H
-#define HC_CORE_THREADPOOL_H
+#ifndef HC_CPU_THREADPOOL_H
+#define HC_CPU_THREADPOOL_H
 
 #include <atomic>
 #include <cstddef>
