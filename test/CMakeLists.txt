@@ -3,6 +3,8 @@ find_package(GTest REQUIRED)
 add_subdirectory(runtime)
 
 if(HC_COMPILER)
+  add_subdirectory(emulator)
+
   add_executable(hc-unit-tests
     Algebra/LinearProgramTest.cpp Algebra/SchemeTest.cpp Schedule/AxisTest.cpp)
   target_link_libraries(hc-unit-tests PRIVATE hc_algebra GTest::gtest_main)

@@ -25,6 +25,13 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("seed", range(first, first + count))
 
 
+@pytest.fixture
+def gpu(tmp_path, monkeypatch):
+    from harness import EmulatedHarness
+
+    return EmulatedHarness(tmp_path, monkeypatch)
+
+
 @pytest.fixture(params=TARGETS)
 def hc(request, tmp_path):
     from harness import Harness

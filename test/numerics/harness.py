@@ -1,8 +1,14 @@
 """Compiles and runs models for one target, and compares them with the oracle."""
 
 import itertools
+import os
+import platform
+import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
+import pytest
 import torch
 
 from bench import tools
@@ -102,6 +108,22 @@ class Harness:
 
     def check(self, graph, route=DEFAULT, tolerance=LAYER_TOLERANCE):
         compare(graph, self.evaluate(graph, route), tolerance)
+
+
+class EmulatedHarness(Harness):
+    def __init__(self, folder, monkeypatch):
+        super().__init__(folder, ("--target=nvptx", "--embed-bitcode"))
+        emulator = Path(tools.command_line("hc-run")[0]).parent.parent / "emulator"
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(emulator), prepend=os.pathsep)
+
+    @contextmanager
+    def sanitized(self):
+        """Tools that start in here run their kernels under AddressSanitizer."""
+        query = "clang-22", f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("LD_PRELOAD", subprocess.check_output(query, text=True).strip())
+            patch.setenv("ASAN_OPTIONS", "detect_leaks=0:symbolize=0:redzone=512")
+            yield
 
 
 def compare(graph, results, tolerance=LAYER_TOLERANCE):
