@@ -27,7 +27,11 @@ def link(gpu, bitcode, input_shape, output_shape, **launch):
             return [{"name": "t", "dtype": "f32", "algebra": "real", "shape": s} for s in shapes]
 
         sizes = {"arena_bytes": 0, "scratch_bytes": 0}
-        return {"inputs": tensors(inputs), "outputs": tensors(outputs), "launches": launches} | sizes
+        return {
+            "inputs": tensors(inputs),
+            "outputs": tensors(outputs),
+            "launches": launches,
+        } | sizes
 
     launch |= {"kernel": 0, "args": [["input", 0], ["output", 0]]}
     manifest = {
@@ -58,7 +62,9 @@ def reverser(gpu, *faults, shared_bytes=16 * THREADS):
     macros = (f"-D{fault}" for fault in faults)
     bitcode = output_of("clang-22", INPUTS / "reverse.cu", *device, *flags, *macros)
     shape = [BLOCKS, THREADS, 4]
-    return link(gpu, bitcode, shape, shape, units=BLOCKS, threads=THREADS, shared_bytes=shared_bytes)
+    return link(
+        gpu, bitcode, shape, shape, units=BLOCKS, threads=THREADS, shared_bytes=shared_bytes
+    )
 
 
 def reverses(gpu, model):
@@ -75,7 +81,9 @@ def test_a_sound_kernel_passes(gpu, shared_bytes):
         assert reverses(gpu, model)
 
 
-@pytest.mark.parametrize("fault", ["NO_BARRIER", "NO_COMMIT", "NO_WAIT", "SHORT_WAIT", "EARLY_COPY"])
+@pytest.mark.parametrize(
+    "fault", ["NO_BARRIER", "NO_COMMIT", "NO_WAIT", "SHORT_WAIT", "EARLY_COPY"]
+)
 def test_a_race_changes_the_result(gpu, fault):
     assert not reverses(gpu, reverser(gpu, fault))
 
