@@ -75,7 +75,7 @@ FULL = Plan(
 )
 # Takes every path of the script, at sizes that the emulator runs in seconds.
 REHEARSAL = Plan(
-    raced("lenet5", [4]),
+    [Job("deepconvnet", "complex", 1, False, "tf32"), Job("lenet5", "complex", 4, True)],
     variants("lenet5", [4], ("32x32",))[:1],
     [Job("lenet5", "complex", 4, True)],
     [],

@@ -116,6 +116,11 @@ class EmulatedHarness(Harness):
         emulator = Path(tools.command_line("hc-run")[0]).parent.parent / "emulator"
         monkeypatch.setenv("LD_LIBRARY_PATH", str(emulator), prepend=os.pathsep)
 
+    def compile(self, text, route=DEFAULT, **options):
+        chosen = "--hc-choose-schemes"
+        passes = tuple(f"{p}=target=nvptx" if p == chosen else p for p in route.passes)
+        return super().compile(text, Route(passes, route.flags), **options)
+
     @contextmanager
     def sanitized(self):
         """Tools that start in here run their kernels under AddressSanitizer."""

@@ -9,16 +9,11 @@ import pytest
 from bench import tools
 from bench.reference.algebra import ALGEBRAS
 from graph import Graph
-from harness import NETWORK_TOLERANCE, Harness, Route, assert_same_bits, compare
+from harness import NETWORK_TOLERANCE, Route, assert_same_bits, compare
 from random_graphs import small_network
 
 TOLERANCE = {"f32": NETWORK_TOLERANCE}
 algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
-
-
-@pytest.fixture
-def cpu(tmp_path):
-    return Harness(tmp_path, target_flags=())
 
 
 @pytest.mark.parametrize("planned", [1, 64])

@@ -1,5 +1,13 @@
 find_package(ZLIB REQUIRED)
 
+add_library(hc_test_support OBJECT Support.cpp)
+target_include_directories(hc_test_support PUBLIC .)
+target_compile_definitions(hc_test_support PUBLIC
+  HC_TEST_MODELS="${CMAKE_CURRENT_BINARY_DIR}"
+  HC_TOOLS="$<TARGET_FILE_DIR:hc-run>")
+target_link_libraries(hc_test_support PUBLIC
+  hc_runtime hc_runtime_core GTest::gtest_main ZLIB::ZLIB)
+
 function(add_test_model name source)
   add_library(hc-test-${name} MODULE models/${source})
   target_include_directories(hc-test-${name} PRIVATE
@@ -8,18 +16,14 @@ function(add_test_model name source)
   set_target_properties(hc-test-${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  add_dependencies(hc-runtime-tests hc-test-${name})
+  add_dependencies(hc_test_support hc-test-${name})
 endfunction()
 
 add_executable(hc-runtime-tests
   ApiTest.cpp ExecutorTest.cpp FitTest.cpp HcRunTest.cpp HcTrainTest.cpp
-  ModelLibraryTest.cpp OutputFileTest.cpp RandomTest.cpp Support.cpp
-  TensorFileTest.cpp TrainerTest.cpp)
-target_compile_definitions(hc-runtime-tests PRIVATE
-  HC_TEST_MODELS="${CMAKE_CURRENT_BINARY_DIR}"
-  HC_TOOLS="$<TARGET_FILE_DIR:hc-run>")
-target_link_libraries(hc-runtime-tests PRIVATE
-  hc_runtime hc_runtime_core GTest::gtest_main ZLIB::ZLIB)
+  ModelLibraryTest.cpp OutputFileTest.cpp RandomTest.cpp TensorFileTest.cpp
+  TrainerTest.cpp)
+target_link_libraries(hc-runtime-tests PRIVATE hc_test_support)
 add_dependencies(hc-runtime-tests hc-run hc-train hc-embed-example)
 
 add_test_model(classifier Classifier.cpp)
