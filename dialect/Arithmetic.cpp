@@ -41,6 +41,12 @@ Inferred componentType(Operation *op) {
 
 } // namespace
 
+LogicalResult requireNumbers(Operation *op, Value operand) {
+  if (Element::of(operand).scalar.isInteger(1))
+    return op->emitOpError("cannot compute with booleans; use hc.cast first");
+  return success();
+}
+
 LogicalResult requireFloats(Operation *op, Value operand) {
   if (!isa<FloatType>(Element::of(operand).scalar))
     return op->emitOpError("needs floating-point data, not ")
@@ -72,18 +78,29 @@ FailureOr<Type> joinElements(Operation *op, ValueRange operands) {
   return getElementTypeOrSelf(widest);
 }
 
+FailureOr<Type> joinOrdered(Operation *op) {
+  for (Value operand : op->getOperands())
+    if (Element::of(operand).parts() == 2)
+      return op->emitOpError("needs real numbers or integers, not ")
+             << operand.getType();
+  return joinElements(op, op->getOperands());
+}
+
 ParameterHint hintLike(Value other) {
   auto type = dyn_cast<RankedTensorType>(other.getType());
   return {std::nullopt, type ? type.getElementType() : Type()};
 }
 
 Inferred inferBinary(Operation *op) {
+  if (isa<MaximumOp, MinimumOp>(op))
+    return broadcastTo(op, joinOrdered(op));
   FailureOr<Type> element = joinElements(op, op->getOperands());
-  if (failed(element) ||
-      (isa<DivOp>(op) && failed(requireFloats(op, op->getOperand(0)))))
+  auto *require = isa<Atan2Op>(op)        ? requireReal
+                  : isa<DivOp, PowOp>(op) ? requireFloats
+                                          : requireNumbers;
+  if (failed(element) || failed(require(op, op->getOperand(0))) ||
+      failed(require(op, op->getOperand(1))))
     return failure();
-  if (element->isInteger(1))
-    return op->emitOpError("cannot compute with booleans; use hc.cast first");
   return broadcastTo(op, element);
 }
 
@@ -99,11 +116,7 @@ Inferred GateOp::inferType() {
 Inferred CompareOp::inferType() {
   Options options(*this);
   options.comparison();
-  for (Value operand : getOperands())
-    if (Element::of(operand).parts() == 2)
-      options.error() << "needs real numbers or integers, not "
-                      << operand.getType();
-  if (options.failed() || failed(joinElements(*this, getOperands())))
+  if (options.failed() || failed(joinOrdered(*this)))
     return failure();
   return broadcastTo(*this, Type(IntegerType::get(getContext(), 1)));
 }
@@ -121,10 +134,10 @@ Inferred inferUnary(Operation *op) {
   return typeOf(op->getOperand(0));
 }
 
-Inferred RsqrtOp::inferType() {
-  if (failed(requireReal(*this, getInput())))
+Inferred inferReal(Operation *op) {
+  if (failed(requireReal(op, op->getOperand(0))))
     return failure();
-  return typeOf(getInput());
+  return typeOf(op->getOperand(0));
 }
 
 Inferred NormOp::inferType() { return componentType(*this); }
@@ -195,7 +208,8 @@ OpFoldResult ChangeBasisOp::fold(FoldAdaptor) {
 Inferred IotaOp::inferType() {
   Options options(*this);
   Ints shape = options.list("shape", 1);
-  options.integer("axis", std::nullopt, 0, int64_t(shape.size()) - 1);
+  auto rank = int64_t(shape.size());
+  options.integer("axis", std::nullopt, -rank, rank - 1);
   Type scalar = options.scalarType("type", IntegerType::get(getContext(), 64));
   if (scalar.isInteger(1))
     options.error() << "cannot count in booleans";

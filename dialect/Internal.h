@@ -17,6 +17,8 @@ LogicalResult verifyGraphOp(GraphOp op);
 
 Inferred inferBinary(Operation *op);
 Inferred inferUnary(Operation *op);
+Inferred inferReal(Operation *op);
+Inferred inferFourier(Operation *op);
 Inferred inferReduce(Operation *op);
 Inferred inferPool(Operation *op);
 
@@ -25,7 +27,11 @@ ParameterHint hintLike(Value other);
 
 /// The element type in which `operands` combine: real ones join any algebra.
 FailureOr<Type> joinElements(Operation *op, ValueRange operands);
+/// The same for all operands, which must have an order.
+FailureOr<Type> joinOrdered(Operation *op);
 
+/// Rules out booleans.
+LogicalResult requireNumbers(Operation *op, Value operand);
 LogicalResult requireFloats(Operation *op, Value operand);
 LogicalResult requireReal(Operation *op, Value operand);
 /// Requires floats with `least` to `most` axes.

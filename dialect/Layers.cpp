@@ -5,6 +5,7 @@
 #include "dialect/Options.h"
 #include "lib/Algebra/Winograd.h"
 
+#include "mlir/Dialect/Traits.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace hc {
@@ -219,6 +220,23 @@ Inferred DenseOp::inferType() {
   if (failed(element))
     return failure();
   shape.back() = shapeOf(getWeight())[0];
+  return RankedTensorType::get(shape, *element);
+}
+
+Inferred MatmulOp::inferType() {
+  for (Value operand : getOperands())
+    if (failed(requireRank(*this, operand, 2, maxElements)))
+      return failure();
+  ArrayRef<int64_t> a = shapeOf(getLhs()), b = shapeOf(getRhs());
+  Ints shape;
+  if (a.back() != b[b.size() - 2] || !OpTrait::util::getBroadcastedShape(
+                                         a.drop_back(2), b.drop_back(2), shape))
+    return emitOpError("cannot multiply ")
+           << getLhs().getType() << " by " << getRhs().getType();
+  FailureOr<Type> element = checkFactors(*this);
+  if (failed(element))
+    return failure();
+  shape.append({a[a.size() - 2], b.back()});
   return RankedTensorType::get(shape, *element);
 }
 

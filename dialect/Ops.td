@@ -194,6 +194,28 @@ def HC_SubOp : HC_BinaryOp<"sub", "Difference", [Linear]>;
 def HC_MulOp : HC_BinaryOp<"mul", "Product in the algebra">;
 def HC_DivOp : HC_BinaryOp<"div", "Quotient in the algebra">;
 
+def HC_PowOp : HC_BinaryOp<"pow", "`lhs` to the power `rhs`"> {
+  let description = [{
+    Shapes broadcast. Between real tensors this is C's `pow`. Otherwise it is
+    exp(rhs log lhs), except that a complex 0 gives 0, or 1 to the power 0.
+  }];
+}
+
+def HC_Atan2Op : HC_BinaryOp<"atan2", "The angle of the point (`rhs`, `lhs`)"> {
+  let description = [{
+    Both are real, and shapes broadcast. The gradient at the origin is 0.
+  }];
+}
+
+class HC_ExtremeOp<string mnemonic, string what, string logic>
+    : HC_BinaryOp<mnemonic, "The " # what # " of two real or integer tensors"> {
+  let description = "Shapes broadcast. A NaN wins, and a tie shares the " #
+                    "gradient evenly. On booleans this is *" # logic # "*.";
+}
+
+def HC_MaximumOp : HC_ExtremeOp<"maximum", "larger", "or">;
+def HC_MinimumOp : HC_ExtremeOp<"minimum", "smaller", "and">;
+
 class HC_UnaryOp<string mnemonic, string what, list<Trait> traits = []>
     : HC_Op<mnemonic, traits> {
   let summary = what;
@@ -213,6 +235,23 @@ def HC_LogOp : HC_AnalyticOp<"log", "The principal logarithm">;
 def HC_SqrtOp : HC_AnalyticOp<"sqrt", "The principal square root">;
 def HC_SigmoidOp : HC_AnalyticOp<"sigmoid", "1 / (1 + exp(-u))">;
 def HC_TanhOp : HC_AnalyticOp<"tanh", "The hyperbolic tangent">;
+def HC_SinOp : HC_AnalyticOp<"sin", "The sine">;
+def HC_CosOp : HC_AnalyticOp<"cos", "The cosine">;
+
+class HC_RealOp<string mnemonic, string what>
+    : HC_UnaryOp<mnemonic, what # " of a real tensor"> {
+  let inference = [{
+    ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
+      return inferReal(*this);
+    }
+  }];
+}
+
+def HC_RsqrtOp : HC_RealOp<"rsqrt", "The reciprocal square root">;
+def HC_ErfOp : HC_RealOp<"erf", "The error function">;
+def HC_Expm1Op : HC_RealOp<"expm1", "exp(x) - 1, accurate near 0,">;
+def HC_Log1pOp : HC_RealOp<"log1p", "log(1 + x), accurate near 0,">;
+def HC_FloorOp : HC_RealOp<"floor", "The floor">;
 
 def HC_NegOp : HC_UnaryOp<"neg", "The negative", [Linear]>;
 def HC_ConjOp : HC_UnaryOp<"conj", "The conjugate, x - ty", [Split]>;
@@ -245,11 +284,6 @@ def HC_SelectOp : HC_Op<"select", [Linear]> {
   let summary = "`yes` where the condition holds, and `no` elsewhere";
   let description = "Shapes broadcast. Either choice may be real.";
   let arguments = (ins HC_Tensor:$condition, HC_Tensor:$yes, HC_Tensor:$no);
-}
-
-def HC_RsqrtOp : HC_Op<"rsqrt"> {
-  let summary = "The reciprocal square root of a real tensor";
-  let arguments = (ins HC_Tensor:$input);
 }
 
 def HC_NormOp : HC_Op<"norm", [Split]> {
@@ -367,6 +401,76 @@ def HC_PadOp : HC_Op<"pad", [Linear]> {
   let arguments = (ins HC_Tensor:$input, Integers:$before, Integers:$after);
 }
 
+def HC_RollOp : HC_Op<"roll", [Linear]> {
+  let summary = "Moves elements `shift` places on along `axes`, in a circle";
+  let description = "A negative shift moves them back. `axes` are by default all.";
+  let arguments = (ins HC_Tensor:$input, Integers:$axes, Integers:$shift);
+}
+
+def HC_AssignOp : HC_Op<"assign", [Linear]> {
+  let summary = "The input with `value` in place of a slice";
+  let description = [{
+    The options are those of `hc.slice`, and the value broadcasts to the slice.
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$value, Integer:$axis,
+                       Integer:$start, Integer:$stop, Integer:$step);
+}
+
+def HC_FramesOp : HC_Op<"frames", [Linear]> {
+  let summary = "Runs of `size` elements that start `step` apart along `axis`";
+  let description = [{
+    As in PyTorch's `Tensor.unfold`, the axis then counts the frames, and a new
+    last axis goes through each.
+  }];
+  let arguments = (ins HC_Tensor:$input, Integer:$axis, Integer:$size,
+                       Integer:$step);
+}
+
+def HC_OverlapAddOp : HC_Op<"overlap_add", [Linear]> {
+  let summary = "The transpose of `hc.frames`";
+  let description = [{
+    `axis` counts the frames, and the last axis goes. A `size` beyond the last
+    frame's end adds zeros.
+  }];
+  let arguments = (ins HC_Tensor:$input, Integer:$axis, Integer:$size,
+                       Integer:$step);
+}
+
+def HC_GatherOp : HC_Op<"gather", [Linear]> {
+  let summary = "The elements at `index` along `axis`";
+  let description = [{
+    The operands have one rank, and their other axes broadcast. A negative index
+    counts from the end, and one that is still out of range stands for the
+    nearer end. This looks up 7 rows of a table:
+
+    ```mlir
+    %column = hc.reshape %tokens {shape = [7, 1]}
+    %rows = hc.gather %table, %column {axis = 0}
+    ```
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$index, Integer:$axis);
+}
+
+def HC_ScatterAddOp : HC_Op<"scatter_add", [Linear]> {
+  let summary = "The transpose of `hc.gather`";
+  let description = [{
+    Starts from `size` zeros along `axis` and adds each element at its index,
+    from first to last. The operands have one rank, and broadcast.
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$index, Integer:$axis,
+                       Integer:$size);
+}
+
+def HC_BucketizeOp : HC_Op<"bucketize"> {
+  let summary = "How many of the `edges` lie below each element, as `i64`";
+  let description = [{
+    The edges ascend along their last axis, and any other axes broadcast to the
+    input's shape. With `right = true` an equal edge counts too. All count for a
+    NaN.
+  }];
+  let arguments = (ins HC_Tensor:$input, HC_Tensor:$edges, Flag:$right);
+}
+
 class HC_ReduceOp<string mnemonic, string what, list<Trait> traits>
     : HC_Op<mnemonic, traits> {
   let summary = "The " # what # " over `axes`, by default all";
@@ -382,6 +486,41 @@ class HC_ReduceOp<string mnemonic, string what, list<Trait> traits>
 def HC_SumOp : HC_ReduceOp<"sum", "sum", [Linear]>;
 def HC_MeanOp : HC_ReduceOp<"mean", "mean", [Linear]>;
 def HC_MaxOp : HC_ReduceOp<"max", "maximum of a real tensor", []>;
+
+//===----------------------------------------------------------------------===//
+// Fourier transforms
+//===----------------------------------------------------------------------===//
+
+class HC_FourierOp<string mnemonic, dag options> : HC_Op<mnemonic> {
+  let arguments = !con((ins HC_Tensor:$input, Integers:$axes, Word:$norm), options);
+  let inference = [{
+    ::mlir::FailureOr<::mlir::RankedTensorType> $cppClass::inferType() {
+      return inferFourier(*this);
+    }
+  }];
+}
+
+def HC_FftOp : HC_FourierOp<"fft", (ins Flag:$inverse)> {
+  let summary = "The discrete Fourier transform over `axes`, by default all";
+  let description = [{
+    The input is real or complex, and the result is complex. As in PyTorch,
+    `norm` says which direction divides by the length: `backward`, the default,
+    or `forward`. With `ortho` both divide by its root.
+  }];
+}
+
+def HC_RfftOp : HC_FourierOp<"rfft", (ins)> {
+  let summary = "`hc.fft` of a real tensor, without the negative frequencies";
+  let description = "The last of `axes` keeps n / 2 + 1 of its n entries.";
+}
+
+def HC_IrfftOp : HC_FourierOp<"irfft", (ins Integer:$size)> {
+  let summary = "The inverse of `hc.rfft`";
+  let description = [{
+    The m entries on the last of `axes` become `size` real ones, which is
+    2 (m - 1) or one more, and by default even.
+  }];
+}
 
 //===----------------------------------------------------------------------===//
 // Layers. Axes are in PyTorch's order: batch, channels, then space.
@@ -446,6 +585,16 @@ def HC_DenseOp : HC_Op<"dense", [], ["hintParameter"]> {
   }];
   let arguments = (ins HC_Tensor:$input, HC_Tensor:$weight,
                        Optional<HC_Tensor>:$bias, Word:$product);
+}
+
+def HC_MatmulOp : HC_Op<"matmul"> {
+  let summary = "Matrix products over the last two axes";
+  let description = [{
+    (..., m, k) and (..., k, n) give (..., m, n), and the leading axes
+    broadcast. Either operand may be real, and neither is conjugated. `product`
+    is as for `hc.conv`, with `rhs` as the weight.
+  }];
+  let arguments = (ins HC_Tensor:$lhs, HC_Tensor:$rhs, Word:$product);
 }
 
 def HC_BatchNormOp : HC_Op<"batch_norm", [], ["hintParameter"]> {

@@ -237,6 +237,14 @@ Comparison Options::comparison() {
       word("predicate", {"eq", "ne", "lt", "le", "gt", "ge"}, std::nullopt));
 }
 
+bool Options::isInverse() { return isa<IrfftOp>(op) || flag("inverse"); }
+
+double Options::fourierScale(int64_t length) {
+  double power =
+      0.5 * double(word("norm", {"backward", "ortho", "forward"}, "backward"));
+  return std::pow(double(length), isInverse() ? power - 1 : -power);
+}
+
 PoolKind Options::pool() {
   if (!isa<UnpoolOp>(op))
     return {isa<MaxPoolOp, AdaptiveMaxPoolOp>(op),

@@ -60,6 +60,9 @@ public:
   NormKind norm();
   Comparison comparison();
   PoolKind pool();
+  bool isInverse();
+  /// What a Fourier transform of this length is multiplied by.
+  double fourierScale(int64_t length);
 
 private:
   int64_t toInteger(StringRef name, Attribute value, int64_t least,

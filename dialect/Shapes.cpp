@@ -120,11 +120,10 @@ Inferred PadOp::inferType() {
 Inferred inferReduce(Operation *op) {
   Value input = op->getOperand(0);
   if ((isa<MeanOp>(op) && failed(requireFloats(op, input))) ||
-      (isa<MaxOp>(op) && failed(requireReal(op, input))))
+      (isa<MaxOp>(op) && failed(requireReal(op, input))) ||
+      failed(requireNumbers(op, input)))
     return failure();
   Options options(op);
-  if (Element::of(input).scalar.isInteger(1))
-    options.error() << "cannot compute with booleans; use hc.cast first";
   Ints axes = options.axes(), shape;
   bool keep = options.flag("keep");
   if (options.failed())

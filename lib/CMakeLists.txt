@@ -1,6 +1,7 @@
 # The mathematics and the cost model, which need no MLIR.
 add_library(hc_algebra STATIC
   Algebra/LinearProgram.cpp Algebra/Scheme.cpp Algebra/Winograd.cpp
+  Algebra/Radices.cpp
   Schedule/Blocking.cpp Schedule/Cost.cpp Schedule/Tiling.cpp)
 target_include_directories(hc_algebra PUBLIC ${PROJECT_SOURCE_DIR})
 
@@ -18,6 +19,10 @@ add_library(hc_compiler STATIC
   Conversion/Numbers.cpp
   Conversion/Pools.cpp Conversion/Reductions.cpp Conversion/Shapes.cpp
   Conversion/Signature.cpp
+  Codegen/Indexing.cpp Codegen/Reductions.cpp
+  Conversion/Fourier.cpp Conversion/Indexing.cpp
+  Target/CPU/Elementary.cpp
+  Transforms/DecomposeFourier.cpp Transforms/DecomposeIndexing.cpp
   Target/CPU/Backend.cpp Target/CPU/Cpu.cpp Target/CPU/Finisher.cpp
   Target/CPU/LayerKernel.cpp Target/CPU/Link.cpp Target/CPU/Lowering.cpp
   Target/CPU/Microkernel.cpp Target/CPU/Packing.cpp

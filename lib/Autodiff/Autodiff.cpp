@@ -16,13 +16,6 @@ bool holdsFloats(Value value) {
   return isa<FloatType>(Element::of(value).scalar);
 }
 
-/// With leading axes of size 1, to have `rank` in all.
-Term aligned(Term term, size_t rank) {
-  Ints shape(rank - term.rank(), 1);
-  llvm::append_range(shape, term.shape());
-  return term.reshape(shape);
-}
-
 /// Takes a factor that is constant along some of the axes out of their sum.
 /// That saves passes over memory, since the sums that remain are often the
 /// same.
@@ -36,7 +29,7 @@ Term factoredSum(Term term, ArrayRef<int64_t> axes) {
     std::swap(large, small);
   if (large.shape() != term.shape())
     return term.sum(axes);
-  small = aligned(small, term.rank());
+  small = small.aligned(term.rank());
   Ints inner = llvm::filter_to_vector<6>(axes, [&](int64_t axis) {
     return small.shape()[axis] == 1 && large.shape()[axis] > 1;
   });
@@ -58,7 +51,7 @@ Term toGradient(Term adjoint) {
 Term unbroadcast(Term adjoint, ArrayRef<int64_t> shape, Value operand) {
   ArrayRef<int64_t> own = shapeOf(operand);
   size_t added = shape.size() - own.size();
-  adjoint = aligned(adjoint, shape.size());
+  adjoint = adjoint.aligned(int64_t(shape.size()));
   Ints axes;
   double copies = 1;
   for (auto [axis, size] : llvm::enumerate(shape))
@@ -95,7 +88,7 @@ differentiate(ImplicitLocOpBuilder &builder,
     if (share.element().parts() > Element::of(value).parts())
       share = share.part(1);
     Term &sum = adjoints[value];
-    share = aligned(share, shapeOf(value).size());
+    share = share.aligned(typeOf(value).getRank());
     sum = sum ? sum + share : share;
   };
   auto finish = [&](Value source) {

@@ -7,6 +7,8 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <numbers>
+
 namespace hc {
 namespace {
 
@@ -59,6 +61,42 @@ Term sigmoidSlope(Term u) {
   return u.apply<SigmoidOp>() * (-u).apply<SigmoidOp>();
 }
 
+/// As in PyTorch, x^0 has no slope in x, and 0^w has none in w from 0 up.
+Term powerSlope(const Site &s) {
+  Term x = s.operand(0), w = s.operand(1), zero = x.constant(0);
+  if (!s.index)
+    return w * x.apply<PowOp>(nonZero(w) + -1);
+  Term isFlat = x.compare("eq", zero).apply<MinimumOp>(w.compare("ge", zero));
+  return isFlat.select(zero, s.result() * x.apply<LogOp>());
+}
+
+Term angleSlope(const Site &s) {
+  Term y = s.operand(0), x = s.operand(1);
+  Term radius = nonZero(x.join(y, {Algebra::Complex}).apply<NormOp>());
+  return (s.index ? -y : x) / radius / radius;
+}
+
+std::optional<Term> pullFunction(const Site &s) {
+  Term g = s.g, u = s.own(), v = s.result();
+  return Rules(s.op)
+      .Case([&](ExpOp) { return g * v; })
+      .Case([&](Expm1Op) { return g * u.apply<ExpOp>(); })
+      .Case([&](LogOp) { return g / u; })
+      .Case([&](Log1pOp) { return g / (u + 1); })
+      .Case([&](SqrtOp) { return g / (v * 2); })
+      .Case([&](RsqrtOp) { return g * -0.5 * v * v * v; })
+      .Case([&](SigmoidOp) { return g * sigmoidSlope(u); })
+      .Case([&](TanhOp) { return g * (sigmoidSlope(u * 2) * 4); })
+      .Case([&](SinOp) { return g * u.apply<CosOp>(); })
+      .Case([&](CosOp) { return g * -u.apply<SinOp>(); })
+      .Case([&](ErfOp) {
+        return g * ((-(u * u)).apply<ExpOp>() * (2 * std::numbers::inv_sqrtpi));
+      })
+      .Case([&](PowOp) { return s.gather(g * powerSlope(s)); })
+      .Case([&](Atan2Op) { return s.gather(g * angleSlope(s)); })
+      .Default(std::nullopt);
+}
+
 std::optional<Term> pullArithmetic(const Site &s) {
   Term g = s.g, u = s.own(), v = s.result();
   Element element = u.element();
@@ -72,12 +110,12 @@ std::optional<Term> pullArithmetic(const Site &s) {
         Term share = g / s.operand(1);
         return s.index ? -s.gather(share * v) : s.gather(share);
       })
-      .Case([&](ExpOp) { return g * v; })
-      .Case([&](LogOp) { return g / u; })
-      .Case([&](SqrtOp) { return g / (v * 2); })
-      .Case([&](RsqrtOp) { return g * -0.5 * v * v * v; })
-      .Case([&](SigmoidOp) { return g * sigmoidSlope(u); })
-      .Case([&](TanhOp) { return g * (sigmoidSlope(u * 2) * 4); })
+      .Case<MaximumOp, MinimumOp>([&](auto) {
+        Term other = s.operand(1 - s.index);
+        Term loses = u.compare(isa<MaximumOp>(s.op) ? "lt" : "gt", other);
+        return s.gather(loses.select(
+            g.constant(0), u.compare("eq", other).select(g * 0.5, g)));
+      })
       .Case([&](ConjOp) { return isReal ? g : -g.apply<ConjOp>(); })
       .Case([&](SwapOp) { return g.swapped(); })
       .Case([&](ReluOp) { return g.apply<GateOp>(v.swapped()); })
@@ -109,7 +147,7 @@ std::optional<Term> pullArithmetic(const Site &s) {
       .Case([&](ReinterpretOp) {
         return toAdjoint(toGradient(g).seenAs(element));
       })
-      .Case<SplitSignOp, DetachOp>([](auto) { return Term(); })
+      .Case<SplitSignOp, FloorOp, DetachOp>([](auto) { return Term(); })
       .Default(std::nullopt);
 }
 
@@ -168,6 +206,49 @@ std::optional<Term> pullShape(const Site &s) {
         Term ties =
             u.compare("eq", keepAxes(s, s.result())).cast(u.element().scalar);
         return ties * (keepAxes(s, s.g) / ties.sum(options.axes()));
+      })
+      .Default(std::nullopt);
+}
+
+/// The ops whose transposes are among themselves. The Fourier matrix is
+/// symmetric.
+std::optional<Term> pullLinearMap(const Site &s) {
+  Term u = s.own();
+  Options options(s.op);
+  // The op's own axis, which may be negative, would count from another end.
+  auto along = [&](Given other) {
+    return SmallVector<Given>{
+        {"axis", options.axis()}, other, {"step", s.op->getAttr("step")}};
+  };
+  return Rules(s.op)
+      .Case([&](FftOp) {
+        return s.full().apply<FftOp>(
+            {}, optionsOf(s.op, {"axes", "inverse", "norm"}));
+      })
+      .Case([&](RollOp) {
+        Ints axes = options.axes();
+        Ints back = options.integers("shift", axes.size(), 0, -maxElements);
+        llvm::transform(back, back.begin(), std::negate());
+        return s.g.apply<RollOp>({}, {{"axes", axes}, {"shift", back}});
+      })
+      .Case([&](FramesOp) {
+        return s.full().apply<OverlapAddOp>(
+            {}, along({"size", u.shape()[options.axis()]}));
+      })
+      .Case([&](OverlapAddOp) {
+        return s.full()
+            .apply<FramesOp>({}, along({"size", u.shape().back()}))
+            .slice(options.axis(), 0, u.shape()[options.axis()]);
+      })
+      .Case([&](GatherOp) {
+        Term sums = s.full().apply<ScatterAddOp>(
+            s.operand(1), along({"size", u.shape()[options.axis()]}));
+        return unbroadcast(sums, sums.shape(), u.value);
+      })
+      .Case([&](ScatterAddOp) {
+        Term picked =
+            s.full().apply<GatherOp>(s.operand(1), optionsOf(s.op, {"axis"}));
+        return unbroadcast(picked, picked.shape(), u.value);
       })
       .Default(std::nullopt);
 }
@@ -252,7 +333,8 @@ std::optional<Term> pullLayer(const Site &s) {
 } // namespace
 
 FailureOr<Term> pullBack(Operation *op, unsigned index, Term adjoint) {
-  for (auto *rules : {pullArithmetic, pullShape, pullLayer})
+  for (auto *rules :
+       {pullArithmetic, pullFunction, pullShape, pullLinearMap, pullLayer})
     if (std::optional<Term> share = rules({op, index, adjoint}))
       return *share;
   return failure();

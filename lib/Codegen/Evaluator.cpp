@@ -1,5 +1,5 @@
 #include "lib/Codegen/Evaluator.h"
-#include "lib/Schedule/Axis.h"
+#include "lib/Conversion/Stages.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -20,16 +20,6 @@ Index dot(const Indices &index, ArrayRef<int64_t> strides) {
   return sum;
 }
 
-/// The loops of `op` at which it writes `index`, with its reductions at 0.
-Indices pointOf(linalg::GenericOp op, const Indices &index) {
-  Indices point(op.getNumLoops());
-  AffineMap map = op.getIndexingMapsArray().back();
-  for (auto [expr, i] : llvm::zip(map.getResults(), index))
-    if (auto loop = dyn_cast<AffineDimExpr>(expr))
-      point[loop.getPosition()] = i;
-  return point;
-}
-
 /// Whether two tensors can be evaluated together.
 bool areSiblings(Value a, Value b) {
   auto padA = a.getDefiningOp<tensor::PadOp>(),
@@ -42,6 +32,15 @@ bool areSiblings(Value a, Value b) {
 }
 
 } // namespace
+
+Indices Evaluator::pointOf(linalg::GenericOp op, const Indices &index) {
+  Indices point(op.getNumLoops());
+  AffineMap map = op.getIndexingMapsArray().back();
+  for (auto [expr, i] : llvm::zip(map.getResults(), index))
+    if (auto loop = dyn_cast<AffineDimExpr>(expr))
+      point[loop.getPosition()] = i;
+  return point;
+}
 
 KernelBuilder::Key Evaluator::keyOf(Value tensor, const Indices &index) const {
   KernelBuilder::Key key = {'t', intptr_t(tensor.getAsOpaquePointer()),
@@ -166,53 +165,17 @@ Values Evaluator::evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
     reduceTogether(op, index);
     return evaluate(tensors, index);
   }
+  if (stageOf(op) == stage::gather)
+    return evaluateGather(op, tensors, index);
+  if (stageOf(op) == stage::butterfly) {
+    bind(op.getResults(), index,
+         addTerms(op, pointOf(op, index), ValueRange()));
+    return evaluate(tensors, index);
+  }
   auto wanted = llvm::map_to_vector(tensors, [](Value tensor) {
     return cast<OpResult>(tensor).getResultNumber();
   });
   return evaluatePoint(op, pointOf(op, index), wanted, {});
-}
-
-void Evaluator::reduceTogether(linalg::GenericOp op,
-                               ArrayRef<Indices> indices) {
-  SmallVector<unsigned> loops;
-  op.getReductionDims(loops);
-  std::vector<Indices> points;
-  Values sums;
-  for (const Indices &index : indices) {
-    points.push_back(pointOf(op, index));
-    sums.append(evaluate(op.getOutputs(), index));
-  }
-  sums = reduce(op, points, loops, sums);
-  for (auto [i, index] : llvm::enumerate(indices))
-    bind(op.getResults(), index,
-         ArrayRef(sums).drop_front(i * op.getNumResults()));
-}
-
-Values Evaluator::reduce(linalg::GenericOp op, MutableArrayRef<Indices> points,
-                         ArrayRef<unsigned> loops, ValueRange sums) {
-  Values partial;
-  if (loops.empty()) {
-    auto all = llvm::to_vector(llvm::seq(op.getNumResults()));
-    for (const Indices &point : points)
-      partial.append(
-          evaluatePoint(op, point, all, sums.drop_front(partial.size())));
-    return partial;
-  }
-  auto step = [&](const Index &i, ValueRange given) {
-    for (Indices &point : points)
-      point[loops[0]] = i;
-    return reduce(op, points, loops.drop_front(), given);
-  };
-  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
-  int64_t terms = 1;
-  for (unsigned loop : loops)
-    terms *= sizes[loop];
-  if (terms > maxUnrolledTerms)
-    return builder.loop(0, sizes[loops[0]], 1, sums, step);
-  partial = sums;
-  for (int64_t i = 0; i < sizes[loops[0]]; ++i)
-    partial = step(i, partial);
-  return partial;
 }
 
 Values Evaluator::evaluatePoint(linalg::GenericOp op, const Indices &point,

@@ -32,6 +32,9 @@ public:
 
   /// Evaluates the root's results and stores them.
   void storeRoot(const Indices &index);
+  /// The same for a root that scatters, all along its axis. The lanes must
+  /// agree on each term's place.
+  void storeScatteredLine(Indices index);
   Index address(Value tensor, const Indices &index) const;
 
   /// Runs `body`, but only to prefetch what it would load or store in large
@@ -50,6 +53,8 @@ public:
                       const Indices &point = {});
 
   KernelBuilder &builder;
+  /// In a scalar kernel, how many contiguous terms a reduction takes at once.
+  int64_t reductionLanes = 0;
 
 private:
   /// The range of one axis in which a guarded operand has data.
@@ -58,6 +63,8 @@ private:
     int64_t lo, hi;
   };
 
+  /// The loops of `op` at which it writes `index`, with its reductions at 0.
+  static Indices pointOf(linalg::GenericOp op, const Indices &index);
   KernelBuilder::Key keyOf(Value tensor, const Indices &index) const;
   Values compute(ValueRange tensors, const Indices &index);
   Value load(Value memory, Value tensor, const Index &address);
@@ -68,7 +75,20 @@ private:
   Values evaluateGeneric(linalg::GenericOp op, ValueRange tensors,
                          const Indices &index);
   Values reduce(linalg::GenericOp op, MutableArrayRef<Indices> points,
-                ArrayRef<unsigned> loops, ValueRange sums);
+                ArrayRef<unsigned> loops, ValueRange sums,
+                function_ref<Values(ValueRange)> innermost);
+  Values reduceInLanes(linalg::GenericOp op, MutableArrayRef<Indices> points,
+                       ArrayRef<unsigned> loops, size_t along,
+                       ValueRange identities);
+  /// All results of the body at each point, given its sums so far if it has
+  /// any.
+  Values addTerms(linalg::GenericOp op, ArrayRef<Indices> points,
+                  ValueRange sums);
+  Values evaluateGather(linalg::GenericOp op, ValueRange tensors,
+                        const Indices &index);
+  /// The last input of `op`, which is below `size`, if all lanes have the same.
+  std::optional<Index> sharedPlace(linalg::GenericOp op, const Indices &point,
+                                   int64_t size);
   Values evaluatePoint(linalg::GenericOp op, const Indices &point,
                        ArrayRef<unsigned> wanted, ValueRange sums);
   Values evaluateMapped(ValueRange tensors, AffineMap map,

@@ -29,7 +29,7 @@ struct Use {
   bool packing = false;
   /// A sliding window reads the tensor, with at most padding in between.
   bool window = false;
-  /// A reduction lies on the way to the root.
+  /// A reduction or a butterfly lies on the way to the root.
   bool reduced = false;
   int depth = 0, guards = 0;
   /// In step with a pool of these windows, instead of with the root.
@@ -69,7 +69,8 @@ bool reduces(Operation *op) {
 
 /// The nested tests that it takes to find an element of `op`.
 int guardsOf(Operation *op) {
-  if (isa_and_present<tensor::ConcatOp>(op))
+  if (isa_and_present<tensor::ConcatOp>(op) &&
+      stageOf(*op->user_begin()) != stage::pass)
     return int(llvm::Log2_64_Ceil(op->getNumOperands()));
   return isa_and_present<tensor::PadOp>(op);
 }
@@ -77,8 +78,10 @@ int guardsOf(Operation *op) {
 bool isSupported(Operation *op) {
   if (auto generic = dyn_cast<linalg::GenericOp>(op))
     return llvm::all_of(generic.getBody()->without_terminator(),
-                        [](Operation &inner) {
+                        [&](Operation &inner) {
                           return isa<linalg::IndexOp>(inner) ||
+                                 (isa<tensor::ExtractOp>(inner) &&
+                                  stageOf(op) == stage::gather) ||
                                  isa<arith::ArithDialect, math::MathDialect>(
                                      inner.getDialect());
                         });
@@ -90,6 +93,9 @@ Reach reachOf(OpOperand &operand, bool isOutput) {
   auto generic = dyn_cast<linalg::GenericOp>(operand.getOwner());
   if (!generic)
     return Reach::Once;
+  if (stageOf(generic) == stage::gather &&
+      operand.getOperandNumber() < generic.getNumResults())
+    return Reach::Repeated;
   if (generic.getMatchingIndexingMap(&operand).isIdentity() &&
       generic.getIndexingMapsArray().back().isIdentity())
     return Reach::InStep;
@@ -103,6 +109,8 @@ Reach reachOf(OpOperand &operand, bool isOutput) {
   double points = 1;
   for (int64_t size : generic.getStaticLoopRanges())
     points *= double(size);
+  if (stageOf(generic) == stage::scatterAdd)
+    points /= double(generic.getStaticLoopRanges().back());
   return points > double(typeOf(operand.get()).getNumElements())
              ? Reach::Repeated
              : Reach::Once;
@@ -142,6 +150,12 @@ bool canStore(Operation *op, const Group &group, bool toCaller) {
   return layer && layer->resultChain.empty() &&
          shapeOf(layer->weights[0])[0] >= leastChannels &&
          ShapedType::getNumElements(shape.drop_front(2)) >= leastPixels;
+}
+
+/// Whether the kernel can be built around a pass of a Fourier transform.
+bool canUnroll(const Use &use) {
+  return use.reach == Reach::InStep && use.pool.empty() && !use.group->layer &&
+         !use.group->window && !use.group->reduction && !use.group->radix;
 }
 
 class Grouper {
@@ -199,7 +213,7 @@ private:
     if (generic)
       for (Operation &inner : generic.getBody()->without_terminator())
         own.ops += isa<arith::ConstantOp>(inner) ? 0
-                   : isa<math::AbsFOp, math::SqrtOp>(inner) ||
+                   : isa<math::AbsFOp, math::SqrtOp, math::FloorOp>(inner) ||
                            !isa<math::MathDialect>(inner.getDialect())
                        ? 1
                        : maxLightOps + 1;
@@ -235,8 +249,10 @@ private:
   /// needs memory.
   std::optional<SmallVector<Use>> fuse(Operation *op) {
     SmallVector<Use> copies = countCopies(op);
-    if (!isa<linalg::GenericOp>(op))
+    if (!isa<linalg::GenericOp>(op) || stageOf(op) == stage::butterfly)
       return copies;
+    if (stageOf(op) == stage::scatterAdd)
+      return std::nullopt;
     Use merged = copies[0];
     int guards =
         op->getNumOperands() ? guardsOf(op->getOperand(0).getDefiningOp()) : 0;
@@ -248,6 +264,9 @@ private:
     if (merged.window || merged.depth > maxDepth ||
         (merged.reduced && reduces(op)) || merged.guards + guards > maxGuards)
       return std::nullopt;
+    if (stageOf(op) == stage::pass)
+      return copies.size() == 1 && canUnroll(merged) ? std::optional(copies)
+                                                     : std::nullopt;
     bool isFree = onlyMoves(op) && stageOf(op) != stage::finish;
     if (!isFree && merged.reach == Reach::Repeated)
       return std::nullopt;
@@ -261,6 +280,7 @@ private:
                  canPool(op, merged.pool);
     if (llvm::is_contained({stage::finish, stage::window}, stageOf(op)) &&
         (merged.reach != Reach::InStep || merged.group->layer ||
+         merged.group->radix ||
          !canStore(op, *merged.group, outputs.contains(merged.group->root)) ||
          (merged.group->window && !pools)))
       return std::nullopt;
@@ -270,10 +290,14 @@ private:
   void passOn(OpOperand &operand, Use use, unsigned copy = 0) {
     Operation *op = operand.getOwner();
     ++use.depth;
-    use.reduced |= reduces(op);
+    bool isButterfly = stageOf(op) == stage::butterfly;
+    use.reduced |= reduces(op) || isButterfly;
     auto generic = dyn_cast<linalg::GenericOp>(op);
     Reach reach = reachOf(operand, outputs.contains(op));
-    if (reach != Reach::InStep)
+    // Between them, the inputs of a butterfly read each element once.
+    if (isButterfly)
+      use.frame = {op, AffineMap::get(op->getContext())};
+    else if (reach != Reach::InStep)
       use.frame = {op, generic
                            ? generic.getMatchingIndexingMap(&operand)
                            : AffineMap::getConstantMap(
@@ -342,6 +366,13 @@ private:
     if (reduces(op) && own->front().reach == Reach::InStep &&
         own->front().pool.empty() && !own->front().packing)
       own->front().group->reduction = generic;
+    if (stageOf(op) == stage::pass) {
+      auto pieces = op->getOperand(0).getDefiningOp<tensor::ConcatOp>();
+      if (!pieces)
+        return failure();
+      own->front().group->radix = pieces.getNumOperands();
+      own->front().group->passAxis = pieces.getDim();
+    }
     if (stageOf(op) == stage::finish)
       own->front().group->pool = own->front().pool;
     for (OpOperand &operand : op->getOpOperands())

@@ -27,6 +27,10 @@ struct Group {
   /// That window, or any other reduction whose results go straight into the
   /// root.
   linalg::GenericOp reduction;
+  /// A pass of a Fourier transform whose results go straight into the root. It
+  /// lays `radix` pieces along `passAxis`.
+  int64_t radix = 0;
+  size_t passAxis = 0;
   /// If the layer is before that pool, the size of its windows on each axis.
   ArrayRef<int64_t> pool;
   /// The layer's results go to the caller, who has the pixels innermost.
@@ -49,6 +53,13 @@ void placeTensors(func::FuncOp function, const Signature &signature,
 /// The axis along which the results of `op` are cheapest to compute, because
 /// its operands are contiguous there.
 std::optional<size_t> cheapestAxis(Operation *op, const Program &program);
+
+/// The reduced loop of a plain sum or maximum along which its terms are
+/// contiguous, if that is long enough for vectors.
+std::optional<size_t> contiguousReduction(linalg::GenericOp op,
+                                          const Program &program);
+/// Whether most of what the kernel of `root` reads goes into such a reduction.
+bool reducesContiguousTerms(Operation *root, const Program &program);
 
 /// Whether stepping `fast` past its end is the same, in every tensor that the
 /// kernel of `root` reads or writes, as stepping `slow`.

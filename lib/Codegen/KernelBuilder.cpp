@@ -63,6 +63,11 @@ Index KernelBuilder::newAtom(Value value, int64_t least, int64_t most,
       &atoms.emplace_back(Atom{value, least, most, depth, atoms.size()}));
 }
 
+Index KernelBuilder::dataIndex(Value integer, int64_t size) {
+  return newAtom(arith::IndexCastOp::create(*this, getIndexType(), integer), 0,
+                 size - 1, scopes.size() - 1);
+}
+
 void KernelBuilder::moveTo(size_t depth) {
   for (; depth + 1 < scopes.size(); ++depth)
     if (scopes[depth].opener)

@@ -60,6 +60,8 @@ public:
   Index ifNegative(const Index &test, const Index &yes, const Index &no);
   /// The same value, of which the caller knows more.
   Index assume(const Index &index, int64_t least, int64_t most);
+  /// An integer that has just been computed, and lies from 0 up to `size`.
+  Index dataIndex(Value integer, int64_t size);
   /// The digits of `index` in the mixed radix `sizes`.
   Indices split(Index index, ArrayRef<int64_t> sizes);
   /// Where vector `number` starts on an axis of `size`. The last one steps back
@@ -113,6 +115,7 @@ public:
   Value constant(Type scalar, double number);
   /// The index in each lane.
   Value positions(const Index &index);
+  Value extract(Value vector, int64_t lane);
   Value shuffle(Value a, Value b, int64_t count,
                 function_ref<int64_t(int64_t)> pick);
   /// Transposes a square of vectors, whose size is a power of two.

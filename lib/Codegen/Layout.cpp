@@ -6,6 +6,7 @@
 #include "lib/Codegen/Evaluator.h"
 #include "lib/Codegen/Fusion.h"
 #include "lib/Codegen/State.h"
+#include "lib/Conversion/Stages.h"
 
 #include "lib/Schedule/Axis.h"
 
@@ -32,6 +33,8 @@ public:
   struct Vote {
     std::optional<size_t> axis;
     int64_t elements = 0;
+    /// A reduction on the way has taken that axis.
+    bool isReduced = false;
 
     auto rank() const { return std::pair(elements, axis == 1); }
   };
@@ -48,12 +51,28 @@ public:
       if (!isa<RankedTensorType>(input.getType()))
         continue;
       Vote vote = ask(input);
-      if (vote.axis && !isa<tensor::PadOp, tensor::ConcatOp>(op))
+      vote.isReduced |= generic && reducedAxis(generic);
+      // A gather reads along its axis as a pad does, if less evenly.
+      if (vote.axis && !isa<tensor::PadOp, tensor::ConcatOp>(op) &&
+          (stageOf(op) != stage::gather || vote.axis != markedAxis(op)))
         vote.axis = follow(op, i, *vote.axis);
       if (vote.rank() > best.rank())
         best = vote;
     }
     return votes[op] = best;
+  }
+
+  std::optional<size_t> reducedAxis(linalg::GenericOp op) {
+    constexpr int64_t leastTerms = 8;
+    if (!op.getNumReductionLoops() || !stageOf(op).empty() ||
+        op.getNumDpsInputs() != op.getNumResults() ||
+        !op.getIndexingMapsArray()[0].isIdentity())
+      return std::nullopt;
+    std::optional<size_t> axis = ask(op.getOperand(0)).axis;
+    if (!axis || op.getIndexingMapsArray().back().isFunctionOfDim(*axis) ||
+        shapeOf(op.getOperand(0))[*axis] < leastTerms)
+      return std::nullopt;
+    return axis;
   }
 
 private:
@@ -109,6 +128,10 @@ void placeRoot(Group &group, int64_t vectorBytes, Program &program) {
     inner = channels;
   else if (!group.persists)
     inner = cheapestAxis(root, program);
+  // The first pass of a transform transposes, so that the others need not.
+  if (group.radix && group.radix == shape[group.passAxis] && inner &&
+      *inner + 1 == group.passAxis)
+    inner = group.passAxis;
   for (size_t axis = shape.size(); axis-- && !inner;)
     if (shape[axis] > 1)
       inner = axis;
@@ -140,6 +163,15 @@ void placeRoot(Group &group, int64_t vectorBytes, Program &program) {
 
 std::optional<size_t> cheapestAxis(Operation *op, const Program &program) {
   return AxisFinder(program).ask(op).axis;
+}
+
+std::optional<size_t> contiguousReduction(linalg::GenericOp op,
+                                          const Program &program) {
+  return AxisFinder(program).reducedAxis(op);
+}
+
+bool reducesContiguousTerms(Operation *root, const Program &program) {
+  return AxisFinder(program).ask(root).isReduced;
 }
 
 bool areOneAxis(Operation *root, size_t slow, size_t fast,

@@ -10,10 +10,13 @@
 // If the operands are contiguous along another axis than the results, the body
 // evaluates squares of vectors along that axis and transposes them. If the root
 // has a reduction, the body reduces several neighbours at once, which share
-// loads or cache lines.
+// loads or cache lines. Where the terms are contiguous, they fill the vectors
+// instead. A pass of a Fourier transform takes an element of each piece at
+// once, and a scatter takes a whole line.
 
 #include "lib/Codegen/Evaluator.h"
 #include "lib/Codegen/Target.h"
+#include "lib/Conversion/Stages.h"
 #include "lib/Schedule/Axis.h"
 
 #include <numeric>
@@ -34,7 +37,11 @@ public:
       : group(group), machine(machine), program(program), root(group.root),
         shape(shapeOf(root->getResult(0))), steps(shape.size(), 1) {
     orderAxes();
-    if (!order.empty())
+    if (stageOf(root) == stage::scatterAdd)
+      chooseLines();
+    else if (!group.radix && reducesContiguousTerms(root, program))
+      reductionLanes = machine.vectorBytes / elementBytes();
+    else if (!order.empty())
       chooseVectors();
     chooseLoops();
   }
@@ -43,6 +50,7 @@ public:
     KernelBuilder builder(root->getContext(), units, machine.blockThreads);
     Evaluator evaluator(builder, program, root);
     builder.lanes = lanes;
+    evaluator.reductionLanes = reductionLanes;
     builder.forEachUnit([&](const Index &unit) {
       Indices digits = builder.split(unit, ArrayRef(counts).take_front(outer));
       builder.loops(
@@ -53,7 +61,12 @@ public:
               index[axis] = index[axis] * count + digit;
             for (auto [i, step, size] : llvm::zip(index, steps, shape))
               i = builder.vectorStart(i, step, size);
-            emitBody(evaluator, index);
+            for (int64_t piece = 0; piece < pieces; ++piece) {
+              emitBody(evaluator, index);
+              if (pieces > 1)
+                index[group.passAxis] =
+                    index[group.passAxis] + shape[group.passAxis];
+            }
           });
     });
     builder.finish(program, program.entry(group.atLoad),
@@ -73,7 +86,8 @@ private:
     });
     // The components of an interleaved result are unrolled.
     if (order.size() > 1 && order.back() + 1 == shape.size() &&
-        shape.back() == 2 && place.buffer->space == Space::Output) {
+        shape.back() == 2 && place.buffer->space == Space::Output &&
+        (!group.radix || group.passAxis != order.back())) {
       parts = 2;
       order.pop_back();
     }
@@ -90,24 +104,52 @@ private:
     }
   }
 
+  int64_t elementBytes() const {
+    return Element::of(root->getResult(0)).scalar.isF64() ? 8 : 4;
+  }
+
+  /// Vectors do not overlap here, since a line is added to in place.
+  void chooseLines() {
+    shape[markedAxis(root)] = 1;
+    if (order.empty())
+      return;
+    laneAxis = storeAxis = order.back();
+    if (cast<linalg::GenericOp>(root)
+            .getIndexingMapsArray()[root->getNumResults()]
+            .isFunctionOfDim(laneAxis))
+      return;
+    lanes = machine.vectorBytes / elementBytes();
+    while (shape[laneAxis] % lanes)
+      --lanes;
+    steps[laneAxis] = lanes;
+  }
+
   void chooseVectors() {
-    bool wide = Element::of(root->getResult(0)).scalar.isF64();
-    int64_t width = machine.vectorBytes / (wide ? 8 : 4);
+    int64_t width = machine.vectorBytes / elementBytes();
     storeAxis = order.back();
     laneAxis = cheapest.value_or(storeAxis);
+    // Pieces of one element each are the rows of the squares.
+    bool squaresArePieces = group.radix == shape[storeAxis] &&
+                            group.passAxis == storeAxis &&
+                            laneAxis != storeAxis && shape[laneAxis] >= 4 &&
+                            group.radix * parts >= 4 && width >= 4;
+    if (group.radix && !squaresArePieces)
+      shape[group.passAxis] /= pieces = group.radix;
     lanes = int64_t(std::bit_floor(uint64_t(
         std::min({width, shape[laneAxis], shape[storeAxis] * parts}))));
     if (laneAxis != storeAxis && lanes >= 4) {
       steps[laneAxis] = lanes;
       steps[storeAxis] = lanes / parts;
       // Whole cache lines, where the axis is long enough.
-      if (shape[storeAxis] * parts >= 2 * lanes && lanes * (wide ? 8 : 4) < 64)
+      if (shape[storeAxis] * parts >= 2 * lanes && lanes * elementBytes() < 64)
         steps[storeAxis] *= 2;
+      if (squaresArePieces)
+        steps[storeAxis] = group.radix;
       return;
     }
     laneAxis = storeAxis;
     lanes = steps[laneAxis] = std::min(width, shape[laneAxis]);
-    if (!group.reduction || parts == 2)
+    if (!group.reduction || group.radix || parts == 2)
       return;
     int64_t most = std::max<int64_t>(
         machine.registers * 3 / 8 / group.reduction->getNumResults(), 1);
@@ -155,13 +197,23 @@ private:
   }
 
   void emitBody(Evaluator &evaluator, Indices index) {
-    if (order.empty())
-      return evaluator.storeRoot(index);
-    index[laneAxis].lane = 1;
+    if (lanes > 1)
+      index[laneAxis].lane = 1;
+    if (stageOf(root) == stage::scatterAdd)
+      return evaluator.storeScatteredLine(index);
+    if (lanes == 1 && neighbours == 1) {
+      for (int64_t part = 0; part < parts; ++part) {
+        if (parts == 2)
+          index.back() = part;
+        evaluator.storeRoot(index);
+      }
+      return;
+    }
     if (laneAxis != storeAxis) {
       for (int64_t done = 0; done < steps[storeAxis]; done += lanes / parts) {
         Indices square = index;
-        square[storeAxis] = square[storeAxis] + done;
+        square[storeAxis] = square[storeAxis] +
+                            std::min(done, steps[storeAxis] - lanes / parts);
         emitShuffled(evaluator, square);
       }
       return;
@@ -220,7 +272,8 @@ private:
   Ints counts;
   std::optional<size_t> cheapest;
   size_t outer = 0, laneAxis = 0, storeAxis = 0, neighbourAxis = 0;
-  int64_t units = 1, lanes = 1, parts = 1, neighbours = 1;
+  int64_t units = 1, lanes = 1, parts = 1, neighbours = 1, pieces = 1;
+  int64_t reductionLanes = 0;
 };
 
 } // namespace

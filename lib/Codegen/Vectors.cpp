@@ -114,8 +114,7 @@ void KernelBuilder::store(Value value, Value memory, const Index &address) {
                             alignmentOf(memory, address));
   } else {
     for (int64_t i = 0; i < type.getNumElements(); ++i)
-      store(vector::ExtractOp::create(*this, value, i), memory,
-            address.atLane(i));
+      store(extract(value, i), memory, address.atLane(i));
   }
 }
 
@@ -149,6 +148,10 @@ Value KernelBuilder::positions(const Index &index) {
       arith::ConstantOp::create(
           *this,
           DenseIntElementsAttr::get(cast<VectorType>(first.getType()), steps)));
+}
+
+Value KernelBuilder::extract(Value vector, int64_t lane) {
+  return vector::ExtractOp::create(*this, vector, lane);
 }
 
 Value KernelBuilder::shuffle(Value a, Value b, int64_t count,

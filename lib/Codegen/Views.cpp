@@ -110,6 +110,20 @@ Values Evaluator::evaluateMapped(ValueRange tensors, AffineMap map,
                                  const Indices &point) {
   if (std::optional<Indices> index = apply(map, point))
     return evaluate(tensors, *index);
+  // A flipped axis runs forwards if the lanes are taken from last to first.
+  Indices backwards = point;
+  for (Index &i : backwards) {
+    int64_t step = i.lane;
+    i = i.atLane(builder.lanes - 1);
+    i.lane = -step;
+  }
+  if (std::optional<Indices> index = apply(map, backwards))
+    return llvm::to_vector_of<Value>(
+        llvm::map_range(evaluate(tensors, *index), [&](Value vector) {
+          return builder.shuffle(vector, vector, builder.lanes, [&](int64_t i) {
+            return builder.lanes - 1 - i;
+          });
+        }));
   return laneByLane(point, [&](const Indices &one) {
     return evaluateMapped(tensors, map, one);
   });

@@ -43,9 +43,14 @@ Scalar compare(Comparison comparison, Scalar a, Scalar b) {
   // As a signed integer, true is -1.
   if (a.value.getType().isInteger(1))
     std::swap(a, b);
-  return {a.builder,
-          arith::CmpIOp::create(*a.builder, integers[size_t(comparison)],
-                                a.value, b.value)};
+  return a.compare(integers[size_t(comparison)], b);
+}
+
+/// A NaN wins.
+Scalar extreme(Comparison wins, Scalar a, Scalar b) {
+  return compare(wins, a, b)
+      .apply<arith::OrIOp>(compare(Comparison::Ne, a, a))
+      .select(a, b);
 }
 
 /// Component `part` of `u`, which may be real.
@@ -105,7 +110,19 @@ Scalars evaluate(Operation *op, ArrayRef<Number> operands) {
       .Case([&](RsqrtOp) {
         return Scalars{u[0].constant(1) / u[0].apply<math::SqrtOp>()};
       })
-      .Case<ExpOp, LogOp, SqrtOp, SigmoidOp, TanhOp>(
+      .Case([&](ErfOp) { return Scalars{u[0].apply<math::ErfOp>()}; })
+      .Case([&](Expm1Op) { return Scalars{u[0].apply<math::ExpM1Op>()}; })
+      .Case([&](Log1pOp) { return Scalars{u[0].apply<math::Log1pOp>()}; })
+      .Case([&](FloorOp) { return Scalars{u[0].apply<math::FloorOp>()}; })
+      .Case([&](PowOp) { return Scalars{u[0].apply<math::PowFOp>(w[0])}; })
+      .Case([&](Atan2Op) { return Scalars{u[0].apply<math::Atan2Op>(w[0])}; })
+      .Case([&](MaximumOp) {
+        return Scalars{extreme(Comparison::Gt, u[0], w[0])};
+      })
+      .Case([&](MinimumOp) {
+        return Scalars{extreme(Comparison::Lt, u[0], w[0])};
+      })
+      .Case<ExpOp, LogOp, SqrtOp, SigmoidOp, TanhOp, SinOp, CosOp>(
           [&](auto) { return evaluateAnalytic(op, input, u); })
       .Case([&](CompareOp) {
         return Scalars{compare(Options(op).comparison(), u[0], w[0])};
@@ -141,9 +158,7 @@ Scalar convertScalar(Scalar x, Type type) {
     return isa<FloatType>(type) ? x.resize(type) : floatToInteger(x, type);
   }
   if (type.isInteger(1))
-    return {x.builder,
-            arith::CmpIOp::create(*x.builder, arith::CmpIPredicate::ne, x.value,
-                                  x.constant(0).value)};
+    return x.compare(arith::CmpIPredicate::ne, x.constant(0));
   if (from.isInteger(1))
     return isa<FloatType>(type) ? x.convert<arith::UIToFPOp>(type)
                                 : x.convert<arith::ExtUIOp>(type);
@@ -174,7 +189,8 @@ Planes convertArithmetic(LinalgBuilder &builder, Operation *op,
   if (!isa<AddOp, SubOp, MulOp, DivOp, MakeOp, RsqrtOp, CastOp, ChangeBasisOp,
            NegOp, ExpOp, LogOp, SqrtOp, SigmoidOp, TanhOp, CompareOp, SelectOp,
            BroadcastOp, ReluOp, SplitSignOp, GateOp, NormOp, SquaredNormOp,
-           ConjOp, PartOp>(op))
+           ConjOp, PartOp, SinOp, CosOp, ErfOp, Expm1Op, Log1pOp, FloorOp,
+           PowOp, Atan2Op, MaximumOp, MinimumOp>(op))
     return {};
   ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
   SmallVector<Access> inputs;

@@ -8,6 +8,9 @@ namespace hc {
 namespace {
 
 TypedAttr numberAttr(Type type, double number) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return SplatElementsAttr::get(
+        vector, Attribute(numberAttr(vector.getElementType(), number)));
   if (isa<FloatType>(type))
     return FloatAttr::get(type, number);
   return IntegerAttr::get(type, int64_t(number));
@@ -15,8 +18,8 @@ TypedAttr numberAttr(Type type, double number) {
 
 template <typename FloatOp, typename IntegerOp>
 Scalar arithmetic(Scalar a, Scalar b) {
-  return isa<FloatType>(a.value.getType()) ? a.apply<FloatOp>(b)
-                                           : a.apply<IntegerOp>(b);
+  return isa<FloatType>(getElementTypeOrSelf(a.value)) ? a.apply<FloatOp>(b)
+                                                       : a.apply<IntegerOp>(b);
 }
 
 SmallVector<OpFoldResult> indexAttrs(Builder &builder, ArrayRef<int64_t> list) {
@@ -33,6 +36,11 @@ Scalar Scalar::constant(double number) const {
 Scalar Scalar::compare(arith::CmpFPredicate predicate, Scalar other) const {
   return {builder,
           arith::CmpFOp::create(*builder, predicate, value, other.value)};
+}
+
+Scalar Scalar::compare(arith::CmpIPredicate predicate, Scalar other) const {
+  return {builder,
+          arith::CmpIOp::create(*builder, predicate, value, other.value)};
 }
 
 Scalar Scalar::resize(Type type) const {
@@ -62,6 +70,11 @@ Scalar Scalar::operator*(Scalar other) const {
 
 Subscripts LinalgBuilder::dims(size_t count) {
   return Subscripts(getMultiDimIdentityMap(count).getResults());
+}
+
+Scalar LinalgBuilder::loopIndex(int64_t loop) {
+  return Scalar{this, linalg::IndexOp::create(*this, loop)}
+      .convert<arith::IndexCastOp>(getI64Type());
 }
 
 SmallVector<Access> LinalgBuilder::read(ValueRange tensors,

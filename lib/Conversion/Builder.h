@@ -19,7 +19,8 @@ struct Access {
   Subscripts index;
 };
 
-/// A value in the body of a generic, with the notation of arithmetic.
+/// A value in the body of a generic, or a vector of them, with the notation of
+/// arithmetic.
 struct Scalar {
   ImplicitLocOpBuilder *builder;
   Value value;
@@ -33,6 +34,7 @@ struct Scalar {
   /// A constant of this value's type.
   Scalar constant(double number) const;
   Scalar compare(arith::CmpFPredicate predicate, Scalar other) const;
+  Scalar compare(arith::CmpIPredicate predicate, Scalar other) const;
   /// Changes the width of a float.
   Scalar resize(Type type) const;
   Scalar select(Scalar yes, Scalar no) const {
@@ -62,6 +64,8 @@ public:
   using Body = function_ref<Scalars(ArrayRef<Scalar>)>;
 
   Subscripts dims(size_t count);
+  /// In a body, the position of a loop as an i64.
+  Scalar loopIndex(int64_t loop);
   static SmallVector<Access> read(ValueRange tensors, const Subscripts &index);
   /// Reads `tensor` in a loop over `shape`, broadcasting as NumPy does.
   Access broadcast(Value tensor, ArrayRef<int64_t> shape);

@@ -23,6 +23,10 @@ Planes convertPool(LinalgBuilder &builder, Operation *op,
                    ArrayRef<Planes> operands);
 Planes convertGenerator(LinalgBuilder &builder, Operation *op,
                         ArrayRef<Planes> operands);
+Planes convertIndexing(LinalgBuilder &builder, Operation *op,
+                       ArrayRef<Planes> operands);
+Planes convertFourier(LinalgBuilder &builder, Operation *op,
+                      ArrayRef<Planes> operands);
 Planes convertConvolution(LinalgBuilder &builder, Operation *op,
                           ArrayRef<Planes> operands);
 

@@ -18,16 +18,12 @@ Value constant(LinalgBuilder &builder, ConstantOp op) {
                         Options(op).number("value", 0));
 }
 
-Scalar loopIndex(LinalgBuilder &builder, int64_t loop) {
-  return Scalar{&builder, linalg::IndexOp::create(builder, loop)}
-      .convert<arith::IndexCastOp>(builder.getI64Type());
-}
-
 Planes iota(LinalgBuilder &builder, IotaOp op) {
+  int64_t rank = typeOf(op).getRank();
+  int64_t axis = llvm::mod(Options(op).integer("axis", 0, -rank), rank);
   return builder.map(shapeOf(op), {}, [&](ArrayRef<Scalar>) {
     return Scalars{
-        convertScalar(loopIndex(builder, Options(op).integer("axis", 0, 0)),
-                      Element::of(op).scalar)};
+        convertScalar(builder.loopIndex(axis), Element::of(op).scalar)};
   });
 }
 
@@ -54,7 +50,7 @@ Planes uniform(LinalgBuilder &builder, UniformOp op, Value key) {
   return builder.map(shape, Access{key}, [&](ArrayRef<Scalar> values) {
     Scalar position = values[0].constant(0);
     for (auto [loop, size] : llvm::enumerate(shape))
-      position = position * double(size) + loopIndex(builder, int64_t(loop));
+      position = position * double(size) + builder.loopIndex(int64_t(loop));
     Scalar stream =
         values[0].constant(double(Options(op).integer("stream", 0, 0)));
     Scalar first = mix(half(values[0], 0) + mix(half(stream, 0))),

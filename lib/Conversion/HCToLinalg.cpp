@@ -160,7 +160,8 @@ private:
         op->getOperands(), [&](Value value) { return planes.lookup(value); });
     Planes result;
     for (auto *converter : {convertArithmetic, convertShape, convertReduction,
-                            convertPool, convertGenerator, convertConvolution})
+                            convertPool, convertIndexing, convertFourier,
+                            convertGenerator, convertConvolution})
       if (result.empty())
         result = converter(builder, op, operands);
     if (result.empty())

@@ -98,6 +98,13 @@ Scalars complexTanh(Scalar x, Scalar y) {
           tangent * (sigmoidSlope(x * 2) * 4) / divisor};
 }
 
+/// f(x + iy) = f(x) cosh y + i f'(x) sinh y, for the sine and the cosine.
+Scalars complexWave(Scalar value, Scalar slope, Scalar y) {
+  Scalar size = magnitude(y), less = (size * -2).apply<math::ExpM1Op>() * 0.5;
+  return {timesExp(size, value * (less + y.constant(1))),
+          timesExp(size, slope * less.apply<math::CopySignOp>(y))};
+}
+
 template <typename Op> Scalar applied(Scalar x) { return x.apply<Op>(); }
 
 struct AnalyticFunction {
@@ -124,6 +131,20 @@ AnalyticFunction functionOf(Operation *op) {
         applied<math::SqrtOp>,
         [](Scalar x, Scalar y) { return y / (x.apply<math::SqrtOp>() * 2); },
         complexSqrt};
+  if (isa<SinOp>(op))
+    return {applied<math::SinOp>,
+            [](Scalar x, Scalar y) { return y * x.apply<math::CosOp>(); },
+            [](Scalar x, Scalar y) {
+              return complexWave(x.apply<math::SinOp>(), x.apply<math::CosOp>(),
+                                 y);
+            }};
+  if (isa<CosOp>(op))
+    return {applied<math::CosOp>,
+            [](Scalar x, Scalar y) { return y * -x.apply<math::SinOp>(); },
+            [](Scalar x, Scalar y) {
+              return complexWave(x.apply<math::CosOp>(),
+                                 -x.apply<math::SinOp>(), y);
+            }};
   if (isa<TanhOp>(op))
     return {applied<math::TanhOp>,
             [](Scalar x, Scalar y) { return y * (sigmoidSlope(x * 2) * 4); },

@@ -19,7 +19,7 @@ Scalars toStandard(Number u);
 Scalar norm(Algebra algebra, Number u);
 /// Either may be real. The quotient is an `element`.
 Scalars divide(Element element, Number u, Number w);
-/// For exp, log, sqrt, sigmoid and tanh.
+/// For exp, log, sqrt, sigmoid, tanh, sin and cos.
 Scalars evaluateAnalytic(Operation *op, Element element, Number u);
 
 } // namespace hc

@@ -93,6 +93,27 @@ Planes pad(LinalgBuilder &builder, PadOp op, const Planes &input) {
                      options.integers("after", rank, 0, 0));
 }
 
+Planes roll(LinalgBuilder &builder, RollOp op, Planes planes) {
+  Options options(op);
+  Ints axes = options.axes(), ones(shapeOf(op).size(), 1);
+  for (auto [axis, shift] : llvm::zip(
+           axes, options.integers("shift", axes.size(), 0, -maxElements))) {
+    Ints sizes(shapeOf(op)), starts(sizes.size(), 0);
+    int64_t wrapped = llvm::mod(shift, sizes[axis]);
+    if (!wrapped)
+      continue;
+    sizes[axis] -= wrapped;
+    Planes head = builder.slice(planes, starts, sizes, ones);
+    starts[axis] = std::exchange(sizes[axis], wrapped);
+    Planes tail = builder.slice(planes, starts, sizes, ones);
+    for (auto [plane, first, second] : llvm::zip(planes, tail, head))
+      plane =
+          tensor::ConcatOp::create(builder, axis, ValueRange{first, second});
+    planes = builder.map(planes);
+  }
+  return planes;
+}
+
 } // namespace
 
 // A copy follows each op of the tensor dialect. It costs nothing once fused,
@@ -102,6 +123,7 @@ Planes convertShape(LinalgBuilder &builder, Operation *op,
   return llvm::TypeSwitch<Operation *, Planes>(op)
       .Case([&](ReshapeOp op) { return reshape(builder, op, operands[0]); })
       .Case([&](FlipOp op) { return flip(builder, op, operands[0]); })
+      .Case([&](RollOp op) { return roll(builder, op, operands[0]); })
       .Case([&](TransposeOp op) { return transpose(builder, op, operands[0]); })
       .Case([&](SliceOp op) {
         return builder.map(slice(builder, op, operands[0]));

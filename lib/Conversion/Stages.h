@@ -34,6 +34,8 @@ inline constexpr llvm::StringLiteral layerAttr = "layer";
 inline constexpr llvm::StringLiteral poolAttr = "pool";
 /// On `products`, the scheme in words.
 inline constexpr llvm::StringLiteral schemeAttr = "scheme";
+/// On `gather` and `scatter_add`.
+inline constexpr llvm::StringLiteral axisAttr = "axis";
 
 namespace stage {
 /// Reads its inputs through a sliding window. Pools have this mark too.
@@ -51,11 +53,29 @@ inline constexpr llvm::StringLiteral combine = "combine";
 inline constexpr llvm::StringLiteral scatter = "scatter";
 /// Adds the bias, if any.
 inline constexpr llvm::StringLiteral finish = "finish";
+
+// These are no part of a layer.
+
+/// Reads its last input, and then the others at that place along `axis`.
+inline constexpr llvm::StringLiteral gather = "gather";
+/// Sums, for each place along `axis`, the inputs whose last input is that
+/// place. A back end adds each where it belongs, and compares nothing.
+inline constexpr llvm::StringLiteral scatterAdd = "scatter_add";
+/// Computes all outputs of a short Fourier transform at once, from inputs that
+/// it reads once each.
+inline constexpr llvm::StringLiteral butterfly = "butterfly";
+/// Copies the concatenation of a butterfly's outputs. A back end evaluates one
+/// element of each piece together, so that they share the butterfly.
+inline constexpr llvm::StringLiteral pass = "pass";
 } // namespace stage
 
 inline llvm::StringRef stageOf(mlir::Operation *op) {
   auto mark = op ? op->getAttrOfType<mlir::StringAttr>(stageAttr) : nullptr;
   return mark ? mark.getValue() : "";
+}
+
+inline size_t markedAxis(mlir::Operation *op) {
+  return op->getAttrOfType<mlir::IntegerAttr>(axisAttr).getInt();
 }
 
 } // namespace hc

@@ -9,6 +9,28 @@ bool hasParameters(Operation *op) {
   return isa<ConvOp, ConvTransposeOp, DenseOp, BatchNormOp>(op);
 }
 
+/// How many axes broadcasting puts before those of `operand`.
+int64_t addedAxes(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  return typeOf(op->getResult(0)).getRank() - typeOf(operand.get()).getRank() +
+         (isa<BucketizeOp>(op) && operand.getOperandNumber());
+}
+
+/// An axis of `operand`, counted with those added, that is not the result's.
+std::optional<int64_t> mixedAxis(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  int64_t rank = typeOf(op->getResult(0)).getRank();
+  bool isFirst = !operand.getOperandNumber();
+  if (isa<MatmulOp>(op))
+    return isFirst ? rank - 1 : rank - 2;
+  if (isa<BucketizeOp>(op))
+    return rank;
+  if (isa<SliceOp, ConcatOp, ConcatPartsOp, AssignOp, ScatterAddOp>(op) ||
+      (isa<GatherOp>(op) && isFirst))
+    return Options(op).axis();
+  return std::nullopt;
+}
+
 /// Where axis `axis` of `operand` is in the result of its op. There is no such
 /// place if the op mixes the elements along it or treats them unequally.
 std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
@@ -30,7 +52,7 @@ std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
       isa<AvgPoolOp, MaxPoolOp, AdaptiveAvgPoolOp, AdaptiveMaxPoolOp, UnpoolOp>(
           op))
     return keptIf(axis == 0, axis);
-  if (isa<FlipOp>(op))
+  if (isa<FlipOp, RollOp, FftOp, RfftOp, IrfftOp>(op))
     return keptIf(!llvm::is_contained(options.axes(), axis), axis);
   if (isa<TransposeOp>(op)) {
     Ints axes = options.axes();
@@ -54,20 +76,21 @@ std::optional<int64_t> followAxis(OpOperand &operand, int64_t axis,
         found = i;
     return found;
   }
-  if (isa<SliceOp, ConcatOp, ConcatPartsOp>(op) && options.axis() == axis)
+  if (isa<FramesOp, OverlapAddOp>(op))
+    return keptIf(axis != options.axis() && axis < int64_t(to.size()), axis);
+  int64_t aligned = axis + addedAxes(operand);
+  if (aligned == mixedAxis(operand))
     return std::nullopt;
-  int64_t aligned = axis + int64_t(to.size() - from.size());
   return keptIf(to[aligned] == from[axis], aligned);
 }
 
 /// Whether `operand`, which has no samples, is the same for all of them.
 bool isSharedBySamples(OpOperand &operand, int64_t axis) {
   Operation *op = operand.getOwner();
-  if (hasParameters(op))
+  if (hasParameters(op) || axis == mixedAxis(operand))
     return true;
-  ArrayRef<int64_t> shape = shapeOf(operand.get());
-  axis -= int64_t(shapeOf(op->getResult(0)).size() - shape.size());
-  return axis < 0 || shape[axis] == 1;
+  axis -= addedAxes(operand);
+  return axis < 0 || shapeOf(operand.get())[axis] == 1;
 }
 
 std::string describe(Operation *op) {
@@ -84,8 +107,8 @@ BatchUse analyzeBatch(func::FuncOp graph) {
   int64_t batch = 0;
   SmallVector<bool> batchedResults;
   auto refuse = [&](const Twine &reason) {
-    return BatchUse{
-        reason.str(), batch, DenseMap<Value, int64_t>(), SmallVector<bool>(graph.getNumResults())};
+    return BatchUse{reason.str(), batch, DenseMap<Value, int64_t>(),
+                    SmallVector<bool>(graph.getNumResults())};
   };
   for (BlockArgument input : graph.getArguments())
     if (graph.getArgAttr(input.getArgNumber(), inputBatchAttr)) {

@@ -9,7 +9,7 @@ namespace hc {
 #include "lib/Passes.h.inc"
 
 bool isHypercomplexLayer(Operation *op) {
-  return isa<ConvOp, ConvTransposeOp, ConvFilterOp, DenseOp>(op) &&
+  return isa<ConvOp, ConvTransposeOp, ConvFilterOp, DenseOp, MatmulOp>(op) &&
          Element::of(op->getOperand(0)).parts() == 2 &&
          Element::of(op->getOperand(1)).parts() == 2;
 }

@@ -1,5 +1,6 @@
 #include "lib/Transforms/Decompose.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace hc {
@@ -13,6 +14,55 @@ Term decomposeDense(ImplicitLocOpBuilder &builder, DenseOp dense) {
   operands[0] = input.reshape({input.count() / inputs, inputs}).value;
   return Term::create<ConvOp>(builder, operands, optionsOf(dense, {"product"}))
       .reshape(shapeOf(dense));
+}
+
+/// The leading axes that both operands have are the groups of a convolution.
+/// Those that only one has are more of its rows or columns.
+Term decomposeMatmul(ImplicitLocOpBuilder &builder, MatmulOp op) {
+  ArrayRef<int64_t> shape = shapeOf(op);
+  auto rank = int64_t(shape.size());
+  Term a = Term{&builder, op.getLhs()}.aligned(rank),
+       b = a.sibling(op.getRhs()).aligned(rank);
+  auto sizesOf = [&](ArrayRef<int64_t> axes) {
+    return llvm::map_to_vector(axes, [&](int64_t axis) { return shape[axis]; });
+  };
+  Ints rows, groups, columns;
+  for (int64_t axis = 0; axis + 2 < rank; ++axis)
+    (b.shape()[axis] == 1   ? rows
+     : a.shape()[axis] == 1 ? columns
+                            : groups)
+        .push_back(axis);
+  int64_t count = ShapedType::getNumElements(sizesOf(groups)),
+          depth = a.shape().back();
+  rows.push_back(rank - 2);
+  columns.push_back(rank - 1);
+  auto order = llvm::to_vector(llvm::concat<int64_t>(rows, groups, columns));
+  auto depthLast =
+      llvm::to_vector(llvm::concat<int64_t>(groups, columns, rows));
+  Term input =
+      a.transpose(order).reshape({a.count() / count / depth, count * depth});
+  Term weight = b.transpose(depthLast).reshape({b.count() / depth, depth});
+  return input
+      .apply<ConvOp>(weight,
+                     {{"groups", count}, {"product", op.getProductAttr()}})
+      .reshape(sizesOf(order))
+      .transpose(invertPermutationVector(order));
+}
+
+/// The exponential magnifies the error of its operand, which is therefore f64.
+Term decomposePower(Term base, Term exponent, Element result) {
+  Type f64 = base.builder->getF64Type();
+  Term u = base.cast(f64), w = exponent.cast(f64);
+  Term zero = u.constant(0), one = u.constant(1);
+  auto power = [&](Term v) { return (w * v.apply<LogOp>()).apply<ExpOp>(); };
+  if (result.algebra != Algebra::Complex)
+    return power(u).cast(result.scalar);
+  if (u.element().parts() == 1)
+    u = u.join(zero, result);
+  auto isZero = [&](Term v) { return v.apply<NormOp>().compare("eq", zero); };
+  Term atZero = isZero(u);
+  return atZero.select(isZero(w).cast(f64), power(atZero.select(one, u)))
+      .cast(result.scalar);
 }
 
 Term useStandardBasis(ImplicitLocOpBuilder &builder, Operation *op) {
@@ -39,6 +89,18 @@ Term decomposeOp(ImplicitLocOpBuilder &builder, Operation *op) {
   return llvm::TypeSwitch<Operation *, Term>(op)
       .Case([&](DenseOp dense) { return decomposeDense(builder, dense); })
       .Case([&](BatchNormOp norm) { return decomposeNorm(builder, norm); })
+      .Case([&](MatmulOp matmul) { return decomposeMatmul(builder, matmul); })
+      .Case([&](AssignOp assign) { return decomposeAssign(builder, assign); })
+      .Case([&](BucketizeOp find) { return decomposeBucketize(builder, find); })
+      .Case<FftOp, RfftOp, IrfftOp>(
+          [&](auto) { return decomposeFourier(builder, op); })
+      .Case([&](PowOp power) {
+        Element result = Element::of(power);
+        return result.parts() == 1
+                   ? Term()
+                   : decomposePower(input, input.sibling(power.getRhs()),
+                                    result);
+      })
       .Case([&](DropoutOp) { return input; })
       .Case([&](SplitSigmoidOp) { return onEachPart<SigmoidOp>(input); })
       .Case([&](SplitTanhOp) { return onEachPart<TanhOp>(input); })

@@ -35,6 +35,11 @@ SmallVector<Given> windowOptions(Builder &builder, ArrayRef<Axis> axes);
 Term normFactor(Term scale, Term variance, BatchNormOp norm);
 Term decomposeNorm(ImplicitLocOpBuilder &builder, BatchNormOp norm);
 
+/// Returns nothing for a transform that is of the core.
+Term decomposeFourier(ImplicitLocOpBuilder &builder, Operation *op);
+Term decomposeAssign(ImplicitLocOpBuilder &builder, AssignOp op);
+Term decomposeBucketize(ImplicitLocOpBuilder &builder, BucketizeOp op);
+
 /// `value` with the element type of `like`, where one of them is a plain float
 /// and the other a number of the real algebra.
 Term withTypeOf(Term value, Value like);

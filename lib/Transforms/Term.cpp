@@ -91,6 +91,12 @@ Term Term::unsqueeze(int64_t rank) const {
   return reshape(to);
 }
 
+Term Term::aligned(int64_t rank) const {
+  Ints to(rank - this->rank(), 1);
+  llvm::append_range(to, shape());
+  return reshape(to);
+}
+
 Term Term::transpose(ArrayRef<int64_t> axes) const {
   if (!llvm::is_sorted(longAxes(*this, axes)))
     return apply<TransposeOp>({}, Given("axes", axes));

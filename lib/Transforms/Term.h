@@ -115,6 +115,8 @@ struct Term {
   Term reshape(ArrayRef<int64_t> to) const;
   /// Adds trailing axes of size 1, to have `rank` in all.
   Term unsqueeze(int64_t rank) const;
+  /// The same with leading axes, as broadcasting does.
+  Term aligned(int64_t rank) const;
   Term transpose(ArrayRef<int64_t> axes) const;
   Term broadcast(ArrayRef<int64_t> to) const;
   Term flip(ArrayRef<int64_t> axes) const;

@@ -1,5 +1,7 @@
 """Uses of every op, in families that each fill one graph. All keep clear of kinks and poles."""
 
+import torch
+
 from bench import description
 from bench.reference.algebra import SIGMA, join
 from oracle import PLAIN
@@ -67,6 +69,52 @@ def broadcasting(graph):
     graph.give_op("mul", graph.random_parameter(5), factor)
 
 
+def functions(graph):
+    def real(*shape):
+        return graph.skewed_input(*shape, algebra=PLAIN)
+
+    for name in ("sin", "cos"):
+        graph.give_op(name, graph.skewed_input(3, 7))
+    for name in ("erf", "expm1", "floor"):
+        graph.give_op(name, real(19))
+    graph.give_op("log1p", positive(graph, 19, algebra=PLAIN))
+    for name in ("atan2", "maximum", "minimum"):
+        graph.give_op(name, real(3, 1), real(19))
+    graph.give_op("pow", positive(graph, 3, 7), graph.skewed_input(7))
+    graph.give_op("pow", positive(graph, 3, 7), real())
+    graph.give_op("pow", positive(graph, 3, 1, algebra=PLAIN), graph.skewed_input(7))
+
+
+def indices(graph, size, *shape, scalar="i64"):
+    """An input that indexes an axis of `size`, from either end."""
+    drawn = torch.randint(-size, size, shape, generator=graph.generator)
+    return graph.input(graph.data(drawn, PLAIN, scalar))
+
+
+def indexing(graph):
+    fresh = graph.skewed_input
+    graph.give_op("roll", fresh(3, 5, 19), axes=[-1, 1], shift=[7, -2])
+    graph.give_op("assign", fresh(2, 9, 5), fresh(3, 1), axis=1, start=1, stop=-1, step=3)
+    graph.give_op("assign", fresh(2, 19), fresh(2, 4, algebra=PLAIN), axis=-1, stop=4)
+    graph.give_op("frames", fresh(2, 29, 3), axis=-2, size=7, step=3)
+    graph.give_op("overlap_add", fresh(2, 5, 6), axis=-2, step=4, size=29)
+    graph.give_op("gather", fresh(11, 18), indices(graph, 11, 7, 1), axis=0)
+    graph.give_op("gather", fresh(1, 11), indices(graph, 11, 3, 19, scalar="i32"), axis=-1)
+    graph.give_op("scatter_add", fresh(9, 1, 5), indices(graph, 4, 9, 2, 5), axis=0, size=4)
+    edges = graph.constant(graph.data([-0.5, 0.25, 1.0], PLAIN))
+    graph.give_op("bucketize", fresh(19, algebra=PLAIN), edges)
+
+
+def transforms(graph):
+    """Their data is real or complex in every algebra."""
+    algebra = "complex" if graph.algebra == "complex" else PLAIN
+    graph.give_op("fft", graph.skewed_input(2, 6, 37, algebra=algebra), axes=[1, 2], norm="ortho")
+    graph.give_op("fft", graph.skewed_input(40, algebra=algebra), inverse=True)
+    graph.give_op("rfft", graph.skewed_input(3, 6, algebra=PLAIN), norm="forward")
+    for size in (6, 7):
+        graph.give_op("irfft", graph.skewed_input(4, 3, algebra="complex"), axes=[1, 0], size=size)
+
+
 def shapes(graph):
     def give(name, **options):
         graph.give_op(name, graph.skewed_input(2, 7, 3, 5), **options)
@@ -113,6 +161,7 @@ def layers(graph):
     window = {"stride": [2, 1], "dilation": [1, 2], "padding": [[1, 0], [2, 1]], "groups": 2}
     graph.give_op("conv", fresh(2, 4, 6, 5), graph.weight(6, 2, 3, 2), bias(6), **window)
     graph.give_op("dense", fresh(2, 3, 7), graph.weight(5, 7), bias(5))
+    graph.give_op("matmul", fresh(2, 1, 3, 4, 7), fresh(2, 3, 7, 5))
     u, weight = fresh(2, 6, 3, 4), graph.weight(6, 2, 3, 2)
     graph.give_op("conv_transpose", u, weight, bias(4), output_padding=[1, 0], **window)
     graph.give_op("conv_filter", fresh(2, 4, 6, 5), fresh(2, 6, 3, 6), size=[3, 2], **window)
@@ -127,4 +176,14 @@ def norms(graph):
         graph.give(graph.normalize(u, norm=norm, **options))
 
 
-FAMILIES = (elementwise, broadcasting, shapes, pools, layers, norms)
+FAMILIES = (
+    elementwise,
+    functions,
+    broadcasting,
+    shapes,
+    indexing,
+    transforms,
+    pools,
+    layers,
+    norms,
+)

@@ -138,6 +138,31 @@ def tanh(u):
     return analytic(torch.tanh, lambda x: 4 * (2 * x).sigmoid() * (-2 * x).sigmoid(), u)
 
 
+def sin(u):
+    return analytic(torch.sin, torch.cos, u)
+
+
+def cos(u):
+    return analytic(torch.cos, lambda x: -x.sin(), u)
+
+
+def on_reals(f, *operands):
+    return operands[0].holding(f(*(u.parts[0] for u in operands)))
+
+
+erf, expm1, log1p, floor, atan2, maximum, minimum = (
+    partial(on_reals, getattr(torch, name))
+    for name in ("erf", "expm1", "log1p", "floor", "atan2", "maximum", "minimum")
+)
+
+
+def pow_(u, w):
+    result = widest(u, w)
+    if len(result.parts) == 1:
+        return on_reals(torch.pow, u, w)
+    return exp(mul(w, log(result.holding(*promoted(u, result)))))
+
+
 def split_sigmoid(u):
     return u.each(torch.sigmoid)
 
@@ -268,6 +293,80 @@ def pad(u, before=0, after=0):
     return u.each(lambda t: geometry.pad(t, pairs))
 
 
+def roll(u, shift, axes=None):
+    axes = axes or tuple(range(len(u.shape)))
+    return u.each(lambda t: t.roll(per_axis(shift, len(axes)), axes))
+
+
+def assign(u, value, axis, start=None, stop=None, step=None):
+    def replace_slice(t, new):
+        t = t.clone()
+        t.movedim(axis, -1)[..., start:stop:step].movedim(-1, axis).copy_(new)
+        return t
+
+    result = widest(u, value)
+    return result.holding(*map(replace_slice, promoted(u, result), promoted(value, result)))
+
+
+def frames(u, axis, size, step=1):
+    return u.each(lambda t: t.unfold(axis, size, step))
+
+
+def overlap_add(u, axis, size=None, step=1):
+    *shape, length = u.shape
+    axis %= len(u.shape)
+    count = shape[axis]
+    shape[axis] = size or (count - 1) * step + length
+
+    def cut(t):
+        return t.unfold(axis, length, step).narrow(axis, 0, count)
+
+    return u.each(lambda t: transposed(cut, shape, t.double()).to(t.dtype))
+
+
+def confined(index, size):
+    [i] = index.parts
+    return i.long().where(i >= 0, i + size).clamp(0, size - 1)
+
+
+def gather(u, index, axis):
+    return u.each(lambda t: t.take_along_dim(confined(index, u.shape[axis]), axis))
+
+
+def scatter_add(u, index, axis, size):
+    def scatter(t):
+        t, places = torch.broadcast_tensors(t, confined(index, size))
+        shape = list(t.shape)
+        shape[axis] = size
+        return t.new_zeros(shape).scatter_add(axis, places, t)
+
+    return u.each(scatter)
+
+
+def bucketize(u, edges, right=False):
+    lines = edges.parts[0].detach().expand(*u.shape, -1).contiguous()
+    found = torch.searchsorted(lines, u.parts[0].detach()[..., None].contiguous(), right=right)
+    return Value(PLAIN, "i64", (found[..., 0],))
+
+
+def fourier(f, u, axes, **options):
+    z = f(torch.complex(*u.parts) if len(u.parts) == 2 else u.parts[0], dim=axes, **options)
+    return Value("complex", u.scalar, (z.real, z.imag)) if z.is_complex() else u.real(z)
+
+
+def fft(u, axes=None, inverse=False, norm=None):
+    return fourier(torch.fft.ifftn if inverse else torch.fft.fftn, u, axes, norm=norm)
+
+
+def rfft(u, axes=None, norm=None):
+    return fourier(torch.fft.rfftn, u, axes, norm=norm)
+
+
+def irfft(u, axes=None, size=None, norm=None):
+    sizes = size and [*(u.shape[axis] for axis in (axes or range(len(u.shape)))[:-1]), size]
+    return fourier(torch.fft.irfftn, u, axes, s=sizes, norm=norm)
+
+
 def sum_(u, axes=None, keep=False):
     return u.each(lambda t: t.sum(axes, keepdim=keep))
 
@@ -324,6 +423,10 @@ def conv_filter(u, output, size, **options):
 def dense(u, weight, bias=None, **rewrites):
     v = bilinear(F.linear, u, weight)
     return v if bias is None else add(v, bias)
+
+
+def matmul(u, v, **rewrites):
+    return bilinear(torch.matmul, u, v)
 
 
 def x_and_y(u):
@@ -400,5 +503,5 @@ def unpool(pooled, key, kind, **options):
 
 
 def evaluate(name, *operands, **options):
-    function = globals()[f"{name}_" if name in ("max", "slice", "sum") else name]
+    function = globals()[f"{name}_" if name in ("max", "pow", "slice", "sum") else name]
     return function(*operands, **{key: v for key, v in options.items() if v is not None})

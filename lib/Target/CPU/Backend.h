@@ -13,6 +13,9 @@ std::unique_ptr<Target> createCpuTarget(const Cpu &cpu);
 /// The manifest's `cpu` field.
 llvm::json::Object describeCpu(const Cpu &cpu);
 
+/// Replaces the math ops that would call libm for each lane.
+void expandElementaryFunctions(ModuleOp kernel);
+
 /// Returns the contents of the file that `emit` asks for. This consumes the
 /// kernels, unless there is `ptx`, which already has them.
 FailureOr<std::string>

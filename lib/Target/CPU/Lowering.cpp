@@ -5,22 +5,12 @@
 #include "hc/abi.h"
 #include "lib/Target/CPU/Backend.h"
 
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/Threading.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Linker/Linker.h"
 
 namespace hc {
 namespace {
-
-void approximateMath(ModuleOp module) {
-  MLIRContext *context = module.getContext();
-  RewritePatternSet approximations(context);
-  populateMathPolynomialApproximationPatterns(
-      approximations, [](StringRef name) { return name == "exp"; });
-  walkAndApplyPatterns(module, std::move(approximations));
-}
 
 llvm::FunctionType *kernelType(llvm::LLVMContext &context) {
   llvm::IRBuilder<> builder(context);
@@ -104,13 +94,13 @@ Generator generatorFor(const Cpu &cpu) {
 
 std::unique_ptr<llvm::Module> lower(Generator &generator, ModuleOp kernel,
                                     size_t number, const Cpu &cpu) {
-  approximateMath(kernel);
+  expandElementaryFunctions(kernel);
   if (failed(convertToLLVMDialect(kernel)))
     return nullptr;
   std::unique_ptr<llvm::Module> module = generator.translate(kernel);
   if (module) {
     wrapKernel(*module, number, cpu);
-    generator.optimize(*module);
+    generator.optimize(*module, "function(lower-expect),");
   }
   return module;
 }

@@ -1,0 +1,121 @@
+// The evaluator's reductions. Each lane usually has a result of its own. A
+// scalar kernel instead puts neighbouring terms of one result in the lanes,
+// where those are contiguous.
+
+#include "lib/Codegen/Evaluator.h"
+#include "lib/Codegen/Fusion.h"
+#include "lib/Schedule/Axis.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace hc {
+
+void Evaluator::reduceTogether(linalg::GenericOp op,
+                               ArrayRef<Indices> indices) {
+  SmallVector<unsigned> loops;
+  op.getReductionDims(loops);
+  std::vector<Indices> points;
+  Values sums;
+  for (const Indices &index : indices) {
+    points.push_back(pointOf(op, index));
+    sums.append(evaluate(op.getOutputs(), index));
+  }
+  std::optional<size_t> along =
+      reductionLanes ? contiguousReduction(op, program) : std::nullopt;
+  sums = along ? reduceInLanes(op, points, loops, *along, sums)
+               : reduce(op, points, loops, sums, [&](ValueRange given) {
+                   return addTerms(op, points, given);
+                 });
+  for (auto [i, index] : llvm::enumerate(indices))
+    bind(op.getResults(), index,
+         ArrayRef(sums).drop_front(i * op.getNumResults()));
+}
+
+Values Evaluator::addTerms(linalg::GenericOp op, ArrayRef<Indices> points,
+                           ValueRange sums) {
+  Values next;
+  auto all = llvm::to_vector(llvm::seq(op.getNumResults()));
+  for (const Indices &point : points)
+    next.append(evaluatePoint(op, point, all, sums.drop_front(next.size())));
+  return next;
+}
+
+Values Evaluator::reduce(linalg::GenericOp op, MutableArrayRef<Indices> points,
+                         ArrayRef<unsigned> loops, ValueRange sums,
+                         function_ref<Values(ValueRange)> innermost) {
+  if (loops.empty())
+    return innermost(sums);
+  auto step = [&](const Index &i, ValueRange given) {
+    for (Indices &point : points)
+      point[loops[0]] = i;
+    return reduce(op, points, loops.drop_front(), given, innermost);
+  };
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  int64_t terms = 1;
+  for (unsigned loop : loops)
+    terms *= sizes[loop];
+  if (terms > maxUnrolledTerms || reductionLanes)
+    return builder.loop(0, sizes[loops[0]], 1, sums, step);
+  Values partial = sums;
+  for (int64_t i = 0; i < sizes[loops[0]]; ++i)
+    partial = step(i, partial);
+  return partial;
+}
+
+Values Evaluator::reduceInLanes(linalg::GenericOp op,
+                                MutableArrayRef<Indices> points,
+                                ArrayRef<unsigned> loops, size_t along,
+                                ValueRange identities) {
+  int64_t size = op.getStaticLoopRanges()[along];
+  auto lanes =
+      int64_t(std::bit_floor(uint64_t(std::min(reductionLanes, size))));
+  llvm::SaveAndRestore wide(builder.lanes, lanes);
+  auto addVector = [&](const Index &start, ValueRange given) {
+    for (Indices &point : points)
+      point[along] = start.spread();
+    return addTerms(op, points, given);
+  };
+  auto addLine = [&](ValueRange given) {
+    Values sums =
+        builder.loop(0, size / lanes * lanes, lanes, given, addVector);
+    if (size % lanes == 0)
+      return sums;
+    // The last vector steps back, over terms that must not count again.
+    for (auto [sum, next] : llvm::zip(sums, addVector(size - lanes, sums)))
+      sum = builder.shuffle(sum, next, lanes, [&](int64_t lane) {
+        return lane < lanes - size % lanes ? lane : lanes + lane;
+      });
+    return sums;
+  };
+  Values sums;
+  for (Value identity : identities)
+    sums.push_back(builder.splat(identity));
+  sums = reduce(op, points,
+                llvm::filter_to_vector(
+                    loops, [&](unsigned loop) { return loop != along; }),
+                sums, addLine);
+
+  // The op's own body joins two halves, whose terms are already wide.
+  auto all = llvm::to_vector(llvm::seq(op.getNumResults()));
+  while (builder.lanes > 1) {
+    int64_t half = builder.lanes /= 2;
+    Values joined;
+    while (joined.size() < sums.size())
+      joined.append(evaluateBody(
+          op, all,
+          [&](unsigned i) {
+            Value sum = sums[joined.size() + i % all.size()];
+            int64_t first = i < all.size() ? half : 0;
+            return half == 1
+                       ? builder.extract(sum, first)
+                       : builder.shuffle(sum, sum, half, [&](int64_t lane) {
+                           return first + lane;
+                         });
+          },
+          llvm::IsaPred<arith::ExtFOp>));
+    sums = joined;
+  }
+  return sums;
+}
+
+} // namespace hc

@@ -1,0 +1,86 @@
+// Writes every Fourier transform with `hc.fft` along one axis, of a length that
+// has only small factors.
+
+#include "lib/Algebra/Radices.h"
+#include "lib/Transforms/Decompose.h"
+
+#include <numbers>
+
+namespace hc {
+namespace {
+
+/// 0, 1, 2 and so on in f64, shaped to broadcast along `axis` of `u`.
+Term positions(Term u, int64_t axis, int64_t count) {
+  Ints shape(u.rank() - axis, 1);
+  shape[0] = count;
+  return Term::create<IotaOp>(
+      *u.builder, {},
+      {{"shape", shape}, {"axis", 0}, {"type", u.builder->getF64Type()}});
+}
+
+/// exp(sign i pi k^2 / n).
+Term chirp(Term k, int64_t n, double sign) {
+  Term square = k * k, period = k.constant(2 * double(n));
+  Term angle = (square - (square / period).apply<FloorOp>() * period) *
+               (sign * std::numbers::pi / double(n));
+  return angle.apply<CosOp>().join(angle.apply<SinOp>(), {Algebra::Complex});
+}
+
+/// As 2jk = j^2 + k^2 - (k - j)^2, a transform is a convolution with a chirp,
+/// between two products with its conjugate. The convolution is cyclic, and long
+/// enough not to wrap.
+Term bluestein(Term u, int64_t axis, FftOp op) {
+  Options options(op);
+  int64_t n = u.shape()[axis], length = smoothLength(2 * n - 1);
+  double sign = options.flag("inverse") ? 1 : -1;
+  Type scalar = u.element().scalar;
+  Term factor = chirp(positions(u, axis, n), n, sign).cast(scalar);
+  Term k = positions(u, axis, length);
+  Term distance = k.apply<MinimumOp>(k.constant(double(length)) - k);
+  Term filter = chirp(distance, n, -sign).apply<FftOp>({}, Given("axes", 0)) *
+                (options.fourierScale(n) / double(length));
+  Term spectrum = (u * factor)
+                      .pad(axis, 0, length - n)
+                      .apply<FftOp>({}, Given("axes", axis));
+  return (spectrum * filter.cast(scalar))
+             .apply<FftOp>(
+                 {}, {{"axes", axis}, {"inverse", true}, {"norm", "forward"}})
+             .slice(axis, 0, n) *
+         factor;
+}
+
+Term alongEach(Term u, ArrayRef<int64_t> axes, Operation *op) {
+  for (int64_t axis : axes)
+    u = u.apply<FftOp>({}, {{"axes", axis},
+                            {"inverse", Options(op).isInverse()},
+                            {"norm", op->getAttr("norm")}});
+  return u;
+}
+
+/// The missing half of the spectrum adds the conjugate of the given half. So
+/// each frequency that has a mirror image counts twice, in the real part.
+Term fromHalf(Term half, int64_t axis, IrfftOp op) {
+  int64_t n = shapeOf(op)[axis], count = half.shape()[axis];
+  Term k = positions(half, axis, count), one = k.constant(1);
+  Term isAlone = (k * (k * 2 + double(-n))).compare("eq", k.constant(0));
+  Term weight = isAlone.select(one, k.constant(2)).cast(half.element().scalar);
+  return alongEach((half * weight).pad(axis, 0, n - count), axis, op).part(0);
+}
+
+} // namespace
+
+Term decomposeFourier(ImplicitLocOpBuilder &builder, Operation *op) {
+  Term u{&builder, op->getOperand(0)};
+  Ints axes = Options(op).axes();
+  int64_t last = axes.pop_back_val();
+  if (auto inverse = dyn_cast<IrfftOp>(op))
+    return fromHalf(alongEach(u, axes, op), last, inverse);
+  if (isa<RfftOp>(op) || !axes.empty())
+    return alongEach(
+        alongEach(u, last, op).slice(last, 0, shapeOf(op->getResult(0))[last]),
+        axes, op);
+  return isSmooth(u.shape()[last]) ? Term()
+                                   : bluestein(u, last, cast<FftOp>(op));
+}
+
+} // namespace hc
