@@ -1,7 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_C_COMPILER clang-22 REQUIRED)
+  find_program(CMAKE_CXX_COMPILER clang++-22 REQUIRED)
+endif()
 project(hc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HC_COMPILER "Build the compiler, which needs MLIR" ON)
+option(HC_PYTHON "Build the Python package, which needs the compiler and nanobind" OFF)
 option(HC_TESTS "Build the tests" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -27,6 +32,10 @@ if(HC_COMPILER)
   add_subdirectory(lib)
   add_subdirectory(tools/hc-opt)
   add_subdirectory(tools/hc-translate)
+endif()
+
+if(HC_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(HC_TESTS)

@@ -1,0 +1,28 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS native/Module.cpp)
+target_link_libraries(_native PRIVATE hc_runtime)
+
+if(SKBUILD)
+  set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)
+  set_target_properties(hc-opt hc-translate PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS _native hc_runtime hc-translate DESTINATION hc)
+  install(TARGETS hc-opt hc-translate hc-run hc-train DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+
+# Lays out the package as a wheel would, so that PYTHONPATH=build/python can import it.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/hc)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS hc/[a-z]* hc/__init__.py)
+foreach(source ${sources} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hc-translate)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+file(WRITE ${package}.dist-info/METADATA "Name: hc\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${package}.dist-info/entry_points.txt
+  "[torch_dynamo_backends]\nhc = hc.backend:compile_graph\n")

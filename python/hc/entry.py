@@ -1,0 +1,41 @@
+"""One entry point of a compiled model, which any number of threads may call."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from . import _native
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class TensorInfo(NamedTuple):
+    """A tensor as it lies in memory: unless the algebra is real, `shape` ends with 2."""
+
+    name: str
+    dtype: str
+    algebra: str
+    shape: tuple[int, ...]
+    batched: bool
+
+
+class Entry:
+    def __init__(self, path: PathLike, name: str, weights: PathLike | None, threads: int):
+        self.model = _native.Model(os.fspath(path), name)
+        if weights is not None:
+            self.model.load_weights(os.fspath(weights))
+        self.inputs = [TensorInfo(*fields) for fields in self.model.inputs]
+        self.outputs = [TensorInfo(*fields) for fields in self.model.outputs]
+        self.threads = threads
+        self.idle = [_native.Context(self.model, threads)]
+
+    def run(self, inputs: Sequence[object], outputs: Sequence[object]) -> None:
+        """Takes contiguous arrays or DLPack capsules."""
+        try:
+            context = self.idle.pop()
+        except IndexError:
+            context = _native.Context(self.model, self.threads)
+        try:
+            context.run(inputs, outputs)
+        finally:
+            self.idle.append(context)

@@ -1,0 +1,94 @@
+"""Batch, layer and group norm."""
+
+import math
+
+from torch import Tensor
+
+from ..graph import Value, emit
+from ..nn import functional
+from .table import Result, Sizes, decomposition, rule
+
+
+@rule("hc::normalize")
+def _normalize(
+    out: Result,
+    u: Value,
+    scale: Value,
+    shift: Value,
+    mean: Value,
+    variance: Value,
+    eps: float,
+    norm: str,
+    algebra: str,
+) -> Value:
+    options = {"norm": norm} if norm in ("split", "whiten") else {}
+    operands = [u, scale, shift, mean, variance]
+    return emit("batch_norm", operands, out.shape, within=algebra, eps=float(eps), **options)
+
+
+@rule("hc::multiply")
+def _multiply(out: Result, u: Value, w: Value, algebra: str) -> Value:
+    return emit("mul", [u, w], out.shape, out.dtype, within=algebra)
+
+
+@rule("hc::norm")
+def _norm(out: Result, u: Value, squared: bool, algebra: str) -> Value:
+    return emit("squared_norm" if squared else "norm", [u], out.shape, out.dtype, within=algebra)
+
+
+@decomposition("batch_norm")
+def _batch_norm(
+    x: Tensor,
+    scale: Tensor | None,
+    shift: Tensor | None,
+    mean: Tensor | None,
+    variance: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+    cudnn: bool,
+) -> Tensor:
+    if x.is_complex():
+        raise NotImplementedError("PyTorch has no complex batch norm. Use that of hc.nn")
+    ones = x.new_ones(x.shape[1])
+    scale, shift = ones if scale is None else scale, 0 * ones if shift is None else shift
+    return functional.batch_norm(
+        x, scale, shift, mean, variance, training, momentum, eps, "own", "real"
+    )
+
+
+def _standardize(x: Value, rows: Sizes, eps: float) -> Value:
+    """Over all that follows the leading sizes `rows`."""
+    flat = x.reshape((*rows, math.prod(x.shape) // math.prod(rows)))
+    mean = flat.reduce("mean", [-1])
+    # The variance is least at the mean, so no gradient flows through that.
+    variance = (flat - mean.detach()).norm("squared_norm").reduce("mean", [-1])
+    return ((flat - mean) * (variance + eps).apply("rsqrt")).reshape(x.shape)
+
+
+@rule("layer_norm")
+def _layer_norm(
+    out: Result,
+    x: Value,
+    shape: Sizes,
+    scale: Value | None = None,
+    shift: Value | None = None,
+    eps: float = 1e-5,
+    cudnn: bool = True,
+) -> Value:
+    return _standardize(x, x.shape[: -len(shape)], eps) * (scale or 1) + (shift or 0)
+
+
+@rule("group_norm")
+def _group_norm(
+    out: Result,
+    x: Value,
+    groups: int,
+    scale: Value | None = None,
+    shift: Value | None = None,
+    eps: float = 1e-5,
+    cudnn: bool = True,
+) -> Value:
+    channels = [x.shape[1]] + [1] * (x.rank - 2)
+    x = _standardize(x, (x.shape[0], groups), eps)
+    return x * (scale.reshape(channels) if scale else 1) + (shift.reshape(channels) if shift else 0)

@@ -1,0 +1,162 @@
+"""One call of a module, as values."""
+
+import gc
+import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
+from torch.utils._pytree import (
+    TreeSpec,
+    keystr,
+    tree_flatten,
+    tree_flatten_with_path,
+    tree_unflatten,
+)
+
+from ..errors import UnsupportedError
+from ..graph import Port, Value
+from ..rules.table import Argument
+from .aliases import memory_of
+from .recorder import Recorder, Watchman, tensors_in
+from .state import PLAIN, Slot, State
+
+
+@dataclass
+class Trace:
+    """A port's index counts the tensors among the arguments, and then those of the state."""
+
+    device: torch.device
+    arguments: list[Value]
+    # The leaves of what the module returns, and then the new contents of `rebound` and `written`.
+    results: list[Argument]
+    structure: TreeSpec
+    rebound: list[Slot]
+    written: list[Port]
+    key: Port | None  # Seeds the random ops.
+
+    def changes(self, port: Port) -> bool:
+        """Whether the next call finds other values in the port."""
+        is_rebound = any(slot.owner.get(slot.key) is port.tensor for slot in self.rebound)
+        return port.written or port is self.key or is_rebound
+
+
+def is_tracing() -> bool:
+    return any(isinstance(mode, Recorder) for mode in _get_current_dispatch_mode_stack())
+
+
+def trace(
+    module: nn.Module, state: State, args: Sequence[Argument], kwargs: dict[str, Argument]
+) -> Trace:
+    """Leaves the arguments, the module's tensors and the random generators as they were."""
+    gradients = torch.is_grad_enabled()
+    given = tensors_in((args, kwargs))
+    device = _device_of(given + state.tensors)
+    leaves, structure = tree_flatten((args, kwargs))
+    with _below_autograd(device, gradients):
+        leaves = [leaf.detach().clone() if isinstance(leaf, Tensor) else leaf for leaf in leaves]
+        recorder = Recorder({id(m): name for name, m in module.named_modules()}, gradients)
+        names = _argument_names(module, args, kwargs) + state.names
+        for index, (tensor, original) in enumerate(
+            zip(tensors_in(leaves) + state.tensors, given + state.tensors, strict=True)
+        ):
+            declare = recorder.declare_argument if index < len(given) else recorder.declare
+            declare(Port(names[index], tensor, index), original.requires_grad)
+        arguments = [memory.value for memory in recorder.external[: len(given)] if memory.value]
+
+        args, kwargs = tree_unflatten(leaves, structure)
+        try:
+            with Watchman(recorder), recorder:
+                results, structure = tree_flatten(module(*args, **kwargs))
+        finally:
+            recorder.undo_writes()
+            rebound = [pair for pair in State(module).slots if state.restore(pair[0])]
+        slots = [slot for slot, _ in rebound]
+        results = [_result(recorder, leaf) for leaf in results + [t for _, t in rebound]]
+        del rebound
+        written = [(m.port, m.read()) for m in recorder.external if m.port and m.port.written]
+        _check_leftovers(recorder)
+
+    if recorder.problems:
+        lines = "".join(f"\n  {problem}" for problem in recorder.problems)
+        raise UnsupportedError(f"hc cannot compile {type(module).__name__}:{lines}")
+    results += [value for _, value in written]
+    key = next((value.port for value in recorder.keys.values()), None)
+    return Trace(device, arguments, results, structure, slots, [p for p, _ in written], key)
+
+
+@contextmanager
+def _below_autograd(device: torch.device, gradients: bool) -> Iterator[None]:
+    with (
+        torch.random.fork_rng([device] if device.type == "cuda" else []),
+        torch.inference_mode(False),
+        torch.set_grad_enabled(gradients),
+        torch._C._DisableAutocast(),
+        torch._C._AutoDispatchBelowADInplaceOrView(),
+    ):
+        yield
+
+
+def _device_of(tensors: Sequence[Tensor]) -> torch.device:
+    if any(map(nn.parameter.is_lazy, tensors)):
+        raise UnsupportedError("the module has lazy parameters: call it once before compiling")
+    if any(t.layout != torch.strided or t.is_nested or t.is_quantized for t in tensors):
+        raise UnsupportedError("hc takes dense tensors only")
+    devices = {t.device for t in tensors if not t.is_cpu} or {torch.device("cpu")}
+    if len(devices) > 1 or next(iter(devices)).type not in ("cpu", "cuda"):
+        raise UnsupportedError(
+            f"hc needs the CPU or one CUDA device, not {sorted(map(str, devices))}"
+        )
+    return devices.pop()
+
+
+def _argument_names(
+    module: nn.Module, args: Sequence[Argument], kwargs: dict[str, Argument]
+) -> list[str]:
+    parameters = inspect.signature(module.forward).parameters.values()
+    names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    names += [f"input{index}" for index in range(len(names), len(args))]
+    return [
+        name + keystr(path)
+        for name, argument in [*zip(names, args, strict=False), *kwargs.items()]
+        for path, leaf in tree_flatten_with_path(argument)[0]
+        if isinstance(leaf, Tensor)
+    ]
+
+
+def _result(recorder: Recorder, leaf: Argument) -> Argument:
+    """A value, a constant tensor or a plain object."""
+    if not isinstance(leaf, Tensor):
+        if not isinstance(leaf, PLAIN):
+            recorder.report("the result", f"hc cannot return a {type(leaf).__name__}")
+        return leaf
+    return leaf.clone() if recorder.is_constant(leaf) else recorder.read(leaf)
+
+
+def _check_leftovers(recorder: Recorder) -> None:
+    """Looks for effects of the call that a compiled one would not have."""
+
+    def escaped() -> list[Value]:
+        memories = map(memory_of, recorder.aliases.values())
+        return [memory.value for memory in memories if memory.value and not memory.port]
+
+    if not recorder.problems and escaped():
+        gc.collect()
+        for at in filter(None, (value.location for value in escaped())):
+            recorder.problems[
+                f"{at.file}:{at.line}: this tensor is kept in a container or by a hook, "
+                "which compiled calls cannot update. Return it instead"
+            ] = None
+    ports = [memory.port for memory in recorder.external if memory.port]
+    for port in (port for port in ports if port.written):
+        for other in ports:
+            if (
+                other is not port
+                and port.tensor.untyped_storage() is other.tensor.untyped_storage()
+            ):
+                recorder.report(
+                    f"a write to '{port.name}'", f"it shares memory with '{other.name}'"
+                )
