@@ -1,0 +1,253 @@
+"""What a compiled module promises besides its arithmetic."""
+
+import copy
+import inspect
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from torch import nn
+
+import hc
+from agreement import Function, assert_near, check, cplx, real
+
+
+def dense(dtype=torch.complex64):
+    return nn.Linear(4, 3, dtype=dtype)
+
+
+def normed():
+    return nn.Sequential(nn.Conv1d(2, 3, 2), nn.BatchNorm1d(3), nn.ReLU(inplace=True))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64, torch.complex128])
+def test_types(dtype):
+    check(dense(dtype), torch.randn(2, 4, dtype=dtype), tolerance=200 * torch.finfo(dtype).eps)
+
+
+def test_live_and_frozen_weights():
+    module, u = dense(), cplx(2, 4)
+    live, frozen, first = hc.compile(module), hc.compile(module, freeze=True), module(u)
+    assert_near(live(u), first)
+    module.weight.data.mul_(2)
+    assert_near(live(u), module(u))
+    module.bias.data = cplx(3)
+    assert_near(live(u), module(u))
+    module.weight = nn.Parameter(cplx(3, 4))
+    assert_near(live(u), module(u))
+    assert_near(frozen(u), first)
+    assert not frozen(u).requires_grad
+
+
+def test_a_fused_optimiser_trains_it():
+    module, x = normed(), real(5, 2, 4)
+    eager, fast = copy.deepcopy(module), hc.compile(module)
+    for model in (eager, fast):
+        optimiser = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9, fused=True)
+        for batch in (x, x, x[:3]):
+            optimiser.zero_grad()
+            model(batch).square().mean().backward()
+            optimiser.step()
+    torch.testing.assert_close(fast.state_dict(), eager.state_dict())
+    assert_near(fast.eval()(x), eager.eval()(x))
+    assert not module.training
+    module.train()
+    assert fast.training
+    assert_near(fast(x), eager.train()(x))
+
+
+def test_one_layer_in_eval_mode():
+    module = nn.Sequential(normed(), nn.BatchNorm1d(3).eval())
+    check(module, real(5, 2, 4), calls=2)
+
+
+def test_attributes_and_conversions_are_seen():
+    module, x = nn.Sequential(dense(torch.float32), nn.LeakyReLU(0.1)), real(2, 4)
+    fast = hc.compile(module)
+    fast(x)
+    module[1].negative_slope = 0.5
+    assert_near(fast(x), module(x))
+    assert_near(fast.double()(x.double()), module(x.double()))
+
+
+def test_dropout_follows_the_seed_and_its_gradient_the_mask():
+    fast, x = hc.compile(nn.Dropout(0.25)), torch.ones(4000, requires_grad=True)
+    torch.manual_seed(3)
+    first, second = fast(x), fast(x)
+    assert not torch.equal(first, second)
+    assert 0.2 < (first == 0).float().mean() < 0.3
+    assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)
+    torch.manual_seed(3)
+    assert torch.equal(fast(x), first)
+    assert torch.equal(fast.eval()(x), x)
+
+
+def test_noise_has_pytorchs_moments():
+    noise = hc.compile(Function(lambda u: (torch.randn_like(u), torch.randn_like(u.real))))
+    for sample in noise(cplx(20000)):
+        assert abs(sample.mean()) < 0.03
+        assert abs(sample.var() - 1) < 0.05
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        lambda: cplx(4, 2).T,
+        lambda: cplx(5, 9)[1::2, 1::2],
+        lambda: cplx(1, 4).expand(2, 4),
+        lambda: cplx(2, 4).conj(),
+        lambda: torch._neg_view(cplx(2, 4)),
+        lambda: cplx(0, 4),
+    ],
+    ids=["transposed", "strided", "expanded", "conjugated", "negated", "empty"],
+)
+def test_odd_tensors(odd):
+    module = dense()
+    module.weight = nn.Parameter(cplx(4, 3).mH)
+    check(module, odd())
+
+
+def test_an_empty_batch_has_gradients_of_zero():
+    module = dense()
+    hc.compile(module)(cplx(0, 4)).abs().sum().backward()
+    assert torch.equal(module.weight.grad, torch.zeros_like(module.weight))
+
+
+def test_shared_unused_and_fixed_parameters():
+    first, second, unused = (nn.Linear(4, 4) for _ in range(3))
+    second.weight = first.weight
+    second.bias.requires_grad_(False)
+    check(Function(lambda a, b, _, x: a(b(a(x))), a=first, b=second, c=unused), real(2, 4))
+    assert unused.weight.grad is None
+
+
+def test_arguments_and_results_may_nest():
+    class Nested(nn.Module):
+        def forward(self, pair, *, scale):
+            return {"sum": pair[0] + scale * pair[1], "rest": [None, scale]}
+
+    fast, x, y = hc.compile(Nested()), real(3), real(3)
+    for pair, scale in [((x, x), 2), ((x, y), 2), ((x, y), 3)]:
+        torch.testing.assert_close(fast(pair, scale=scale), Nested()(pair, scale=scale))
+    with pytest.raises(TypeError, match="ndarray"):
+        fast((x, y.numpy()), scale=1)
+
+
+def test_writes_reach_arguments_and_attributes():
+    class Stateful(nn.Module):
+        total = None
+
+        def forward(self, x):
+            self.total = x.relu_() + (0 if self.total is None else self.total)
+            return self.total
+
+    fast, x = hc.compile(Stateful()), torch.tensor([-1.0, 2.0])
+    assert [fast(x).tolist() for _ in range(3)] == [[0, 2], [0, 4], [0, 6]]
+    assert x.tolist() == [0, 2]
+
+
+def test_a_counter_still_counts():
+    class Counter(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.calls = 0
+
+        def forward(self, x):
+            self.calls += 1
+            return x * self.calls
+
+    fast = hc.compile(Counter())
+    with pytest.warns(UserWarning, match="traces each again"):
+        assert [fast(torch.ones(())).item() for _ in range(4)] == [1, 2, 3, 4]
+
+
+def test_backward_twice_and_after_other_calls():
+    module, u = dense(), cplx(2, 4)
+    fast = hc.compile(module)
+    loss = fast(u).abs().sum()
+    fast(cplx(2, 4))
+    want = torch.autograd.grad(module(u).abs().sum(), module.weight)[0]
+    for _ in range(2):
+        assert_near(torch.autograd.grad(loss, module.weight, retain_graph=True)[0], want)
+    with pytest.raises(hc.UnsupportedError, match="second derivatives"):
+        torch.autograd.grad(loss, module.weight, create_graph=True)
+
+
+def test_threads_copies_nesting_and_inference_mode():
+    module, inputs = dense(), [cplx(2, 4) for _ in range(64)]
+    fast = hc.compile(module)
+    with ThreadPoolExecutor(4) as pool:
+        assert_near(torch.stack(list(pool.map(fast, inputs))), module(torch.stack(inputs)))
+    for other in (
+        copy.deepcopy(fast),
+        pickle.loads(pickle.dumps(fast)),
+        hc.compile(nn.Sequential(fast)),
+    ):
+        assert_near(other(inputs[0]), module(inputs[0]))
+    with torch.inference_mode():
+        assert_near(fast(inputs[0] * 1), module(inputs[0]))
+
+
+def test_torch_compile():
+    check(normed(), real(5, 2, 4), compile=lambda m: torch.compile(m, backend="hc"), calls=2)
+    module = dense()
+    fast = torch.compile(module, backend="hc")
+    for u in (cplx(2, 4), cplx(3, 4), cplx(5, 4)):
+        module.weight.data.mul_(2)
+        assert_near(fast(u), module(u))
+
+
+def unsupported(x):
+    y = torch.linalg.det(x)
+    z = x.sort().values
+    return y + z if x.sum() > 0 else y - z
+
+
+@pytest.mark.parametrize("compile", [hc.compile, lambda m: torch.compile(m, backend="hc")])
+def test_unsupported_ops_are_listed_with_their_lines(compile):
+    with pytest.raises(hc.UnsupportedError) as error:
+        compile(Function(unsupported))(real(3, 3))
+    line = inspect.getsourcelines(unsupported)[1]
+    assert f"{__file__}:{line + 1}: aten.linalg_det" in str(error.value)
+    assert f"{__file__}:{line + 2}: aten.sort" in str(error.value)
+
+
+class Reverse(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return -gradient
+
+
+KEPT = []
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: x * x.sum().item(), "reads the values"),
+        (lambda x: x * x.tolist()[0], "reads the values"),
+        (lambda x: torch.tensor([x[0], x[1]]), "reads the values"),
+        (lambda x: x[x > 9], "depends on the data"),
+        (lambda x: x.half(), "no torch.float16"),
+        (lambda x: nn.Parameter(x * 2) + 1, "behind PyTorch's dispatcher"),
+        (lambda x: KEPT.append(x * 2), "kept in a container"),
+        (Reverse.apply, "autograd.Function"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Converting a tensor")
+def test_what_would_be_wrong_is_refused(function, message):
+    with pytest.raises(hc.UnsupportedError, match=message):
+        hc.compile(Function(function))(real(3).requires_grad_())
+
+
+def test_a_failed_call_changes_nothing():
+    module = nn.Sequential(nn.BatchNorm1d(3), nn.Linear(4, 1))
+    before = copy.deepcopy(module.state_dict())
+    with pytest.raises(RuntimeError, match="shapes cannot be multiplied"):
+        hc.compile(module)(real(5, 3))
+    torch.testing.assert_close(module.state_dict(), before)
