@@ -40,7 +40,8 @@ def left_out(items):
     emulated = defaultdict(list)
     for item in items:
         on_emulator = hasattr(item, "callspec") and item.callspec.params.get("hc") == "nvptx"
-        if (item.get_closest_marker("thorough") and quick) or (on_emulator and item.get_closest_marker("cpu_only")):
+        marks = {marker.name for marker in item.iter_markers()}
+        if (quick and "thorough" in marks) or (on_emulator and "cpu_only" in marks):
             yield item
         elif on_emulator and quick:
             emulated[item.function].append(item)

@@ -37,6 +37,7 @@ def every_op(algebra, scalar, *shape):
 
 @scalars
 @pytest.mark.parametrize("algebra", KINDS)
+@pytest.mark.emulated
 def test_elementwise_ops(hc, algebra, scalar):
     hc.check(every_op(algebra, scalar, 3, 37), tolerance=ELEMENTWISE_TOLERANCE)
 

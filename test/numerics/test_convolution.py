@@ -12,6 +12,7 @@ algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
 
 @pytest.mark.seeds(2)
 @pytest.mark.parametrize(("route", "algebra"), ROUTED)
+@pytest.mark.emulated(8)
 def test_random_shapes(hc, route, algebra, seed):
     rng, graph, samples = random_graphs.start(algebra, route, seed)
     graph.give(*(convolution(rng, graph, samples, rank) for rank in RANKS))
@@ -72,6 +73,7 @@ def test_chained_layers(hc, route, algebra, seed):
 
 @pytest.mark.seeds(2)
 @algebras
+@pytest.mark.emulated(0)
 def test_layers_large_enough_to_be_blocked(hc, algebra, seed):
     rng, graph, samples = random_graphs.start(algebra, "large", seed)
     graph.give(random_graphs.large_convolution(rng, graph, samples))

@@ -17,6 +17,7 @@ algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
 
 @pytest.mark.seeds(1)
 @pytest.mark.parametrize(("route", "algebra"), ROUTED)
+@pytest.mark.emulated(8)
 def test_random_shapes(hc, route, algebra, seed):
     rng, graph, _ = random_graphs.start(algebra, "gradient", route, seed)
     graph.give(convolution(rng, graph, graph.batch, rng.choice([1, 2, 2, 3])))
@@ -56,6 +57,7 @@ def test_one_operand_may_be_real(hc, algebra, seed):
 
 @pytest.mark.seeds(1)
 @algebras
+@pytest.mark.emulated
 def test_transposed(hc, algebra, seed):
     rng, graph, _ = random_graphs.start(algebra, "transposed", seed)
     graph.give(random_graphs.transposed_convolution(rng, graph, graph.batch, rng.randint(1, 3)))
@@ -64,6 +66,7 @@ def test_transposed(hc, algebra, seed):
 
 @pytest.mark.seeds(1)
 @algebras
+@pytest.mark.emulated(0)
 def test_layers_large_enough_to_be_blocked(hc, algebra, seed):
     rng, graph, _ = random_graphs.start(algebra, "gradient", "large", seed)
     graph.give(random_graphs.large_convolution(rng, graph, graph.batch))

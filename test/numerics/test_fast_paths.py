@@ -9,6 +9,8 @@ from bench.reference.algebra import ALGEBRAS
 from graph import Graph
 from harness import NETWORK_TOLERANCE, ROUTES, Route
 
+# These paths are the CPU's, and their sizes are slow to emulate.
+pytestmark = pytest.mark.emulated(0)
 algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
 
 

@@ -105,6 +105,14 @@ def test_lenet5(gpu, algebra):
     check_network(gpu, network, text, 255 * network.random_input(3))
 
 
+@pytest.mark.thorough
+@algebras
+def test_one_image_through_the_full_resnet18(gpu, algebra):
+    torch.manual_seed(0)
+    network, text = ResNet18(algebra), tools.example_path("resnet18").read_text()
+    check_network(gpu, network, text, network.random_input(1))
+
+
 @algebras
 def test_training_steps_of_lenet5(gpu, algebra):
     batch, samples, settings = 4, 7, {"lr": 0.01, "momentum": 0.9}
@@ -202,4 +210,4 @@ def test_the_bundle_passes_its_rehearsal():
     command = sys.executable, "-m", "bench.gpu.pack", "--rehearse"
     done = subprocess.run(command, cwd=tools.ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search(r"\n15 passed, 0 failed, 3 skipped", done.stdout), done.stdout
+    assert done.stdout.endswith("15 passed, 0 failed, 3 skipped\n"), done.stdout

@@ -76,6 +76,7 @@ def test_every_op_has_a_case():
 
 @families
 @algebras
+@pytest.mark.emulated
 def test_f64_against_pytorch_and_differences(hc, algebra, family):
     check_by_differences(hc, Differentiated(filled(algebra, "f64", family)))
 
@@ -84,12 +85,14 @@ def test_f64_against_pytorch_and_differences(hc, algebra, family):
     ("algebra", "route"), [("complex", "default"), ("dual", "linalg"), ("double", "diagonal")]
 )
 @families
+@pytest.mark.emulated(6)
 def test_f32(hc, algebra, route, family):
     graph = filled(algebra, "f32", family)
     hc.check(Differentiated(graph), ROUTES[route], tolerance(graph))
 
 
 @algebras
+@pytest.mark.emulated
 def test_norms_in_training_f64(hc, algebra):
     check_by_differences(hc, Differentiated(TrainingMode(filled(algebra, "f64", op_cases.norms))))
 

@@ -131,6 +131,7 @@ def test_dropout_depends_on_the_seed_and_the_step(job):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.emulated(0)
 def test_a_signal_saves_first(job, number):
     job.set_samples(2000 * BATCH + 3)
     with job.start(*ENDLESS, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
@@ -150,6 +151,7 @@ def test_a_closed_pipe_saves_first(job):
     job.assert_resumes_exactly()
 
 
+@pytest.mark.emulated(0)
 def test_kill_leaves_a_checkpoint(hc):
     job = Job(hc, width=2048)  # Saving takes most of the time.
     for delay in range(8):
@@ -178,6 +180,7 @@ def test_divergence_stops_the_run(hc):
     assert job.checkpoint.read_bytes() == good
 
 
+@pytest.mark.emulated(0)
 def test_a_full_disk_leaves_the_last_checkpoint(hc):
     job = Job(hc, width=8192)  # The limit must leave room for a copy of the model.
     good = job.train()

@@ -15,6 +15,7 @@ algebras = pytest.mark.parametrize("algebra", ALGEBRAS)
 @pytest.mark.seeds(1)
 @pytest.mark.parametrize("scalar", ["f32", "f64"])
 @pytest.mark.parametrize("algebra", KINDS)
+@pytest.mark.emulated(4)
 def test_dense(hc, algebra, scalar, seed):
     rng, graph, samples = random_graphs.start(algebra, "dense", scalar, seed, scalar=scalar)
     for product in random_graphs.products(algebra):
@@ -36,6 +37,7 @@ def test_dense_with_a_real_operand_or_no_batch(hc, algebra):
 
 @pytest.mark.parametrize(("scalar", "route"), [("f32", "no-rewrites"), ("f64", "default")])
 @algebras
+@pytest.mark.emulated(4)
 def test_batch_norm(hc, algebra, scalar, route):
     graph = Graph(algebra, scalar)
     for shape in [(3, 17), (2, 5, 9), (2, 19, 3, 4), (1, 3, 2, 3, 2)]:
@@ -67,6 +69,7 @@ def test_every_kind_of_norm_after_a_layer(hc, algebra):
         ("double", "f32", "diagonal"),
     ],
 )
+@pytest.mark.emulated(4)
 def test_pooling(hc, algebra, scalar, route, kind, seed):
     rng, graph, samples = random_graphs.start(algebra, kind, route, seed, scalar=scalar)
     for rank in (1, 2, 3):

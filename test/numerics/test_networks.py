@@ -21,6 +21,7 @@ from harness import NETWORK_TOLERANCE, Route
         ("resnet18_224", "complex", 1, 1),
     ],
 )
+@pytest.mark.cpu_only
 def test_examples_match_the_reference(hc, name, algebra, batch, samples):
     torch.manual_seed(0)
     network = EXAMPLES[name](algebra).unsettled()
@@ -34,6 +35,7 @@ def test_examples_match_the_reference(hc, name, algebra, batch, samples):
     assert relative_error(got, want) <= NETWORK_TOLERANCE
 
 
+@pytest.mark.cpu_only
 def test_public_checkpoint_loads_as_it_is(hc):
     path = hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
     network = ResNet18("real", large=True).eval()
@@ -46,6 +48,7 @@ def test_public_checkpoint_loads_as_it_is(hc):
     assert relative_error(got, network.exact(u)) <= NETWORK_TOLERANCE
 
 
+@pytest.mark.cpu_only
 def test_trained_lenet_classifies_fashion_mnist(hc):
     route = Route(flags=("--train", "--loss=cross-entropy", "--optimizer=adam"))
     trainer, weights = hc.example("lenet5", route, batch=96), hc.path(".safetensors")

@@ -30,6 +30,7 @@ def give_movements(graph, u):
         ("dual", "f32", "linalg"),
     ],
 )
+@pytest.mark.emulated
 def test_shape_ops_and_reductions(hc, algebra, scalar, route):
     graph = Graph(algebra, scalar)
     u = graph.random_input(2, 19, 3, 5)

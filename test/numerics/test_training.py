@@ -233,6 +233,7 @@ def test_initial_values(hc, algebra):
 
 
 @pytest.mark.parametrize(("algebra", "planned"), [("complex", 64), ("dual", 1)])
+@pytest.mark.cpu_only
 def test_bits_do_not_depend_on_the_threads_that_run(hc, algebra, planned):
     graph = Graph(algebra, batch=8)
     u = graph.op("conv", graph.skewed_input(19, 16, 20, 20), graph.weight(32, 16, 3, 3), padding=1)
@@ -251,6 +252,7 @@ def test_bits_do_not_depend_on_the_threads_that_run(hc, algebra, planned):
 
 
 @algebras
+@pytest.mark.cpu_only
 def test_three_steps_of_resnet18(hc, algebra):
     """In f64, since in f32 a few values fall on the other side of a ReLU's kink at each step."""
     batch, samples = 2, 5
