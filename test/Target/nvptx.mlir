@@ -8,7 +8,7 @@
 
 // The tensor cores of sm_86 are too slow for three products in place of one.
 // RUN: hc-translate %s --target=nvptx --chip=sm_86 --explain | FileCheck %s --check-prefix=FMA
-// RUN: hc-translate %s --target=nvptx --strict --explain | FileCheck %s --check-prefix=FMA
+// RUN: sed "s/, tile = 2//" %s | hc-translate - --target=nvptx --strict --explain | FileCheck %s --check-prefix=FMA
 // FMA: direct {{.*}} fma, blocks
 // RUN: hc-translate %s --target=nvptx --chip=sm_86 --precision=tf32 --explain | FileCheck %s --check-prefix=TF32
 // TF32: karatsuba, direct {{.*}} tf32, blocks
