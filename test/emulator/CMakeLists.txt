@@ -14,14 +14,17 @@ target_link_options(hc-emulator PRIVATE LINKER:--no-undefined)
 set_source_files_properties(Driver.cpp Kernel.cpp Retarget.cpp PROPERTIES
   COMPILE_OPTIONS -O1)
 
-set(scale ${CMAKE_CURRENT_BINARY_DIR}/scale.so)
-add_custom_command(OUTPUT ${scale}
-  COMMAND hc-translate ${CMAKE_CURRENT_SOURCE_DIR}/Inputs/scale.mlir --batch=2
-    --target=nvptx --embed-bitcode -o ${scale}
-  DEPENDS hc-translate Inputs/scale.mlir)
+function(add_gpu_model name)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/Inputs/${name}.mlir)
+  add_custom_command(OUTPUT ${name}.so DEPENDS hc-translate ${source}
+    COMMAND hc-translate ${source} --target=nvptx --embed-bitcode ${ARGN} -o ${name}.so)
+endfunction()
+add_gpu_model(cube --backward=x)
+add_gpu_model(scale --batch=2)
 
-add_executable(hc-cuda-tests CudaTest.cpp ${scale})
-target_compile_definitions(hc-cuda-tests PRIVATE HC_SCALE_MODEL="${scale}")
+add_executable(hc-cuda-tests CudaTest.cpp cube.so scale.so)
+target_compile_definitions(hc-cuda-tests PRIVATE
+  HC_GPU_MODELS="${CMAKE_CURRENT_BINARY_DIR}")
 # The runtime's dlopen then finds the emulator already loaded.
 target_link_libraries(hc-cuda-tests PRIVATE
   hc_test_support -Wl,--no-as-needed hc-emulator)

@@ -42,11 +42,17 @@ protected:
     }
   }
 
+  void *allocate(size_t size) {
+    cuda::Scope scope(primary);
+    void *start = nullptr;
+    driver().MemAlloc(&start, size);
+    return start;
+  }
+
   /// `shift` floats into an allocation.
   float *upload(const Floats &values, size_t shift = 0) {
     cuda::Scope scope(primary);
-    void *start = nullptr;
-    driver().MemAlloc(&start, bytes + shift * sizeof(float));
+    void *start = allocate(bytes + shift * sizeof(float));
     float *buffer = static_cast<float *>(start) + shift;
     driver().MemcpyHtoDAsync(buffer, values.data(), bytes, nullptr);
     driver().StreamSynchronize(nullptr);
@@ -66,7 +72,7 @@ protected:
     context.enqueue({&input, 1}, {&output, 1}, stream);
   }
 
-  Model model{HC_SCALE_MODEL};
+  Model model{HC_GPU_MODELS "/scale.so"};
   Handle primary = nullptr;
   std::array<Handle, 2> streams{};
   const Floats zeros = Floats(count);
@@ -115,6 +121,31 @@ TEST_F(CudaTest, KeepsItsCallsInOrderAcrossStreams) {
   context.run(countFrom(2).data(), output.data());
   EXPECT_EQ(output, scaled(countFrom(2)));
   EXPECT_EQ(download(last, nullptr), scaled(scaled(countFrom(1))));
+}
+
+TEST_F(CudaTest, KeepsWhatIsSavedForBackwardOnTheDevice) {
+  Floats doubling(25);
+  for (size_t i = 0; i < doubling.size(); i += 6)
+    doubling[i] = 2;
+  writeFile("w", safetensors({{"w", "F32", "[5, 5]", bytesOf(doubling)}}));
+  Model forward(HC_GPU_MODELS "/cube.so"),
+      backward(HC_GPU_MODELS "/cube.so", "backward");
+  forward.loadWeights("w");
+  backward.loadWeights("w");
+  ASSERT_GE(forward.outputs().back().bytes, 2 * bytes);
+
+  float *x = upload(countFrom(1)), *gradient = upload(zeros);
+  void *saved = allocate(forward.outputs().back().bytes);
+  Context first(forward, {.poison = true}), second(backward, {.poison = true});
+  first.enqueue(std::array<const void *, 1>{x},
+                std::array<void *, 2>{upload(zeros), saved}, streams[0]);
+  second.enqueue(
+      std::array<const void *, 3>{x, upload(Floats(count, 1)), saved},
+      std::array<void *, 1>{gradient}, streams[0]);
+  Floats slopes = countFrom(1);
+  for (float &value : slopes)
+    value = 48 * value * value;
+  EXPECT_EQ(download(gradient, streams[0]), slopes);
 }
 
 TEST_F(CudaTest, FinishesBeforeItIsDestroyed) {
@@ -174,7 +205,7 @@ TEST_F(CudaTest, TheEmulatorCopiesNothingUntilAStreamIsSynchronised) {
 
 TEST_F(CudaTest, TheEmulatorWantsAnOptInToMoreSharedMemory) {
   cuda::Scope scope(primary);
-  ModelLibrary library(HC_SCALE_MODEL);
+  ModelLibrary library(HC_GPU_MODELS "/scale.so");
   auto gpu = cuda::Gpu::open(library.manifest(), 0);
   void *buffer = upload(zeros);
   std::vector<void *> arguments(8, static_cast<void *>(&buffer));
