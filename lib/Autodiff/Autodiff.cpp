@@ -6,6 +6,8 @@
 #include "lib/Transforms/Boundary.h"
 #include "lib/Transforms/Decompose.h"
 
+#include <map>
+
 namespace hc {
 #define GEN_PASS_DEF_AUTODIFF
 #include "lib/Passes.h.inc"
@@ -35,6 +37,61 @@ Term factoredSum(Term term, ArrayRef<int64_t> axes) {
   });
   return (inner.empty() ? term : factoredSum(large, inner) * small).sum(axes);
 }
+
+/// The sums of the shares that each tensor has received.
+class Adjoints {
+public:
+  void add(Value value, Term share) {
+    if (share.element().parts() > Element::of(value).parts())
+      share = share.part(1);
+    Term &sum = sums[value];
+    share = share.aligned(typeOf(value).getRank());
+    sum = sum ? sum + share : share;
+  }
+
+  /// The adjoints of slices are put side by side where they can be. Padding
+  /// each would make the steps of a sequence cost the square of their number.
+  bool addSlice(SliceOp op, Term adjoint) {
+    Slice slice = Options(op).slice();
+    if (slice.step > 1 && slice.size > 1)
+      return false;
+    std::map<int64_t, Term> &row = pieces[op.getInput()][slice.axis];
+    auto next = row.lower_bound(slice.start);
+    if ((next != row.end() && next->first < slice.start + slice.size) ||
+        (next != row.begin() &&
+         endOf(*std::prev(next), slice.axis) > slice.start))
+      return false;
+    row[slice.start] = adjoint.broadcast(shapeOf(op));
+    return true;
+  }
+
+  Term take(Value value) {
+    for (const auto &[axis, row] : std::exchange(pieces[value], {})) {
+      SmallVector<Term> parts;
+      int64_t done = row.begin()->first;
+      for (const auto &piece : row) {
+        parts.push_back(piece.second.pad(axis, piece.first - done, 0));
+        done = endOf(piece, axis);
+      }
+      Term joined = parts.size() == 1
+                        ? parts[0]
+                        : parts[0].apply<ConcatOp>(ArrayRef(parts).drop_front(),
+                                                   Given("axis", axis));
+      add(value,
+          joined.pad(axis, row.begin()->first, shapeOf(value)[axis] - done));
+    }
+    return sums.lookup(value);
+  }
+
+private:
+  static int64_t endOf(const std::pair<int64_t, Term> &piece, int64_t axis) {
+    return piece.first + piece.second.shape()[axis];
+  }
+
+  DenseMap<Value, Term> sums;
+  /// By axis, and then by start.
+  DenseMap<Value, std::map<int64_t, std::map<int64_t, Term>>> pieces;
+};
 
 } // namespace
 
@@ -83,33 +140,28 @@ differentiate(ImplicitLocOpBuilder &builder,
         completes[op].push_back(operand);
   }
 
-  DenseMap<Value, Term> adjoints;
-  auto add = [&](Value value, Term share) {
-    if (share.element().parts() > Element::of(value).parts())
-      share = share.part(1);
-    Term &sum = adjoints[value];
-    share = share.aligned(typeOf(value).getRank());
-    sum = sum ? sum + share : share;
-  };
+  Adjoints adjoints;
   auto finish = [&](Value source) {
-    if (Term adjoint = adjoints.lookup(source))
+    if (Term adjoint = adjoints.take(source))
       finished(
           source,
           withTypeOf(toGradient(adjoint), source).broadcast(shapeOf(source)));
   };
   for (auto [value, gradient] : seeds)
-    add(value, toAdjoint({&builder, gradient}));
+    adjoints.add(value, toAdjoint({&builder, gradient}));
   for (Operation *op : llvm::reverse(ops)) {
     builder.setLoc(op->getLoc());
-    Term adjoint = adjoints.lookup(op->getResult(0));
+    Term adjoint = adjoints.take(op->getResult(0));
+    auto slice = dyn_cast<SliceOp>(op);
     for (OpOperand &operand : op->getOpOperands()) {
-      if (!adjoint || !active.contains(operand.get()))
+      if (!adjoint || !active.contains(operand.get()) ||
+          (slice && adjoints.addSlice(slice, adjoint)))
         continue;
       FailureOr<Term> share = pullBack(op, operand.getOperandNumber(), adjoint);
       if (failed(share))
         return op->emitOpError("has no rule for its gradient");
       if (*share)
-        add(operand.get(), *share);
+        adjoints.add(operand.get(), *share);
     }
     llvm::for_each(completes.lookup(op), finish);
   }

@@ -144,7 +144,7 @@ Values Evaluator::compute(ValueRange tensors, const Indices &index) {
     return evaluatePad(tensors, index);
   if (auto concat = dyn_cast<tensor::ConcatOp>(op))
     return {evaluateConcat(concat, index, 0, concat.getNumOperands())};
-  return evaluateMapped(op->getOperand(0), viewMap(op), index);
+  return {evaluateSlice(cast<tensor::ExtractSliceOp>(op), index)};
 }
 
 Value Evaluator::evaluateConstant(Value tensor, DenseElementsAttr data,

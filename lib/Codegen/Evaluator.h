@@ -93,6 +93,7 @@ private:
                        ArrayRef<unsigned> wanted, ValueRange sums);
   Values evaluateMapped(ValueRange tensors, AffineMap map,
                         const Indices &point);
+  Value evaluateSlice(tensor::ExtractSliceOp op, const Indices &index);
   Values evaluatePad(ValueRange tensors, const Indices &index);
   Value evaluateConcat(tensor::ConcatOp op, const Indices &index, size_t first,
                        size_t count);

@@ -36,6 +36,7 @@ void KernelBuilder::finish(Program &program, Entry &entry, int64_t grain,
   func::ReturnOp::create(*this);
   function.setType(getFunctionType(function.front().getArgumentTypes(), {}));
   Launch launch{0, buffers, units, grain, layer.str(), flops};
+  launch.skips = skips;
   if (threads) {
     (*module)->setAttr(threadsAttr, getI64IntegerAttr(threads));
     if (llvm::isInt<31>(widest))

@@ -99,7 +99,9 @@ public:
 
   // Memory and vectors.
 
-  Value memory(Buffer *buffer);
+  /// The buffer after its first `skip` elements, which the kernel's code then
+  /// does not depend on.
+  Value memory(Buffer *buffer, int64_t skip = 0);
   Value memory(DenseElementsAttr constant);
   /// Reserves elements of each thread's scratch, and returns their offset.
   int64_t reserveScratch(Type scalar, int64_t elements);
@@ -155,7 +157,8 @@ private:
   std::deque<Atom> atoms;
   std::deque<Scope> scopes;
   SmallVector<Buffer *> buffers;
-  DenseMap<const void *, Value> memories;
+  Ints skips;
+  DenseMap<std::pair<const void *, int64_t>, Value> memories;
   Value scratchMemory;
   int64_t scratchBytes = 0;
   /// How often the present scope runs, and all accesses, over all units.

@@ -64,10 +64,12 @@ Object describeEntry(const Entry &entry) {
   Array launches;
   for (const Launch &launch : entry.launches) {
     Array args;
-    for (const Buffer *buffer : launch.args) {
-      args.push_back(Array{spaces[size_t(buffer->space)], buffer->position});
-      if (buffer->offset)
-        args.back().getAsArray()->push_back(buffer->offset);
+    for (auto [buffer, skip] : llvm::zip_equal(launch.args, launch.skips)) {
+      int64_t position = buffer->position, offset = buffer->offset;
+      (buffer->space == Space::Arena ? position : offset) += skip;
+      args.push_back(Array{spaces[size_t(buffer->space)], position});
+      if (offset)
+        args.back().getAsArray()->push_back(offset);
     }
     Object fields{{"kernel", launch.kernel},
                   {"units", launch.units},

@@ -11,6 +11,32 @@ Buffer *Program::addBuffer(Space space, Type scalar, int64_t elements,
   return &buffers.emplace_back(Buffer{space, scalar, elements, position});
 }
 
+void Program::sharePackings() {
+  DenseMap<Buffer *, Buffer *> twins;
+  for (auto &[name, entry] : entries) {
+    std::map<std::tuple<size_t, bool, Ints, SmallVector<Buffer *>>, Buffer *>
+        seen;
+    std::erase_if(entry.launches, [&](const Launch &launch) {
+      if (!launch.packs)
+        return false;
+      SmallVector<Buffer *> sources = launch.args;
+      llvm::erase(sources, launch.packs);
+      auto [first, isNew] = seen.try_emplace(
+          {launch.kernel, launch.isBackward, launch.skips, sources},
+          launch.packs);
+      if (!isNew) {
+        twins[launch.packs] = first->second;
+        launch.packs->elements = 0;
+      }
+      return !isNew;
+    });
+  }
+  for (auto &[name, entry] : entries)
+    for (Launch &launch : entry.launches)
+      for (Buffer *&buffer : launch.args)
+        buffer = twins.lookup_or(buffer, buffer);
+}
+
 size_t Program::addKernel(OwningOpRef<ModuleOp> module) {
   std::string text;
   llvm::raw_string_ostream stream(text);

@@ -47,6 +47,10 @@ struct Launch {
   /// On a GPU a unit is a block, of so many threads.
   int64_t threads = 0, sharedBytes = 0;
   bool isBackward = false;
+  /// For each argument, the bytes of its buffer that come before it.
+  Ints skips;
+  /// If the launch packs a layer's weights, the only buffer that it writes.
+  Buffer *packs = nullptr;
 };
 
 struct Entry {
@@ -69,6 +73,9 @@ public:
 
   /// Takes a module with one kernel, and returns the number of an equal one.
   size_t addKernel(OwningOpRef<ModuleOp> module);
+
+  /// Lets the layers that pack the same weights in the same way share one copy.
+  void sharePackings();
 
   /// Moves the backward launches of `forward` to an entry of their own. What
   /// passes between the two goes into a buffer of the caller's.

@@ -70,6 +70,7 @@ LogicalResult buildProgram(ArrayRef<Function> functions, Target &target,
                        &function == functions.begin() ? explanation : nullptr)))
       return failure();
   }
+  program.sharePackings();
   if (functions[0].signature.forward)
     program.splitBackward();
   target.finishProgram(functions[0].op->getContext(), program);

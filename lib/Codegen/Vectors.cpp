@@ -18,18 +18,19 @@ static Type storedType(Type scalar) {
                              : scalar;
 }
 
-Value KernelBuilder::memory(Buffer *buffer) {
-  Value &memory = memories[buffer];
+Value KernelBuilder::memory(Buffer *buffer, int64_t skip) {
+  Value &memory = memories[{buffer, skip}];
   if (!memory) {
     memory = addArgument(
         MemRefType::get(buffer->elements, storedType(buffer->scalar)));
     buffers.push_back(buffer);
+    skips.push_back(skip * (buffer->bytes() / buffer->elements));
   }
   return memory;
 }
 
 Value KernelBuilder::memory(DenseElementsAttr constant) {
-  Value &memory = memories[constant.getAsOpaquePointer()];
+  Value &memory = memories[{constant.getAsOpaquePointer(), 0}];
   if (memory)
     return memory;
   auto type =

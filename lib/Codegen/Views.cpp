@@ -1,8 +1,10 @@
 // The evaluator's handling of ops that only move elements: affine maps, pads
 // and concatenations.
 
+#include "hc/abi.h"
 #include "lib/Codegen/Evaluator.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
@@ -168,6 +170,24 @@ Values Evaluator::guard(ValueRange tensors, const Indices &index,
         return straddles ? builder.branch(someInside, byLane, outside)
                          : outside();
       });
+}
+
+/// Where a slice starts in the arena is left to the launch, so that the steps
+/// of a sequence share their kernels.
+Value Evaluator::evaluateSlice(tensor::ExtractSliceOp op,
+                               const Indices &index) {
+  Value source = op.getSource();
+  auto place = program.placements.find(source);
+  std::optional<Indices> from = apply(viewMap(op), index);
+  if (!from || rehearsing || place == program.placements.end() ||
+      place->second.block || place->second.buffer->space != Space::Arena)
+    return evaluateMapped(source, viewMap(op), index)[0];
+  Buffer *buffer = place->second.buffer;
+  auto skip = int64_t(
+      llvm::alignDown(linearize(op.getStaticOffsets(), place->second.strides),
+                      HC_ALIGNMENT * buffer->elements / buffer->bytes()));
+  return load(builder.memory(buffer, skip), source,
+              address(source, *from) - skip);
 }
 
 Values Evaluator::evaluatePad(ValueRange tensors, const Indices &index) {

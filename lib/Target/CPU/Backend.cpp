@@ -39,7 +39,8 @@ public:
   LogicalResult startEntry(MutableArrayRef<Group> groups) override {
     double weightBytes = 0;
     for (Group &group : groups)
-      if (group.layer && group.weightsAtLoad)
+      if (group.layer && ++readers[weightsOf(group)] == 1 &&
+          group.weightsAtLoad)
         weightBytes +=
             double(chooseBlocking(group.layer->shape(false), machine, true)
                        .weightBytes);
@@ -48,7 +49,10 @@ public:
   }
 
   LayerReport emitLayer(Group &group, Program &program) override {
-    ContractionShape shape = group.layer->shape(!group.weightsAtLoad);
+    // Weights that many layers read, as in a sequence, are packed once a call.
+    constexpr int manyReaders = 4;
+    ContractionShape shape = group.layer->shape(
+        !group.weightsAtLoad && readers[weightsOf(group)] < manyReaders);
     Blocking b = chooseBlocking(shape, machine, warm);
     // Transposing takes runs of as many rows as a vector has lanes.
     if (group.transposes)
@@ -77,7 +81,12 @@ public:
   }
 
 private:
+  static Value weightsOf(Group &group) {
+    return group.layer->weightWindow.getOperand(0);
+  }
+
   Cpu cpu;
+  DenseMap<Value, int> readers;
   /// Whether the entry's packed weights stay in the cache.
   bool warm = false;
 };

@@ -199,7 +199,7 @@ Buffer *emitPacking(const Products &p, Program &program, Space space,
   });
   builder.finish(program, program.entry(atLoad), builder.worthwhileGrain(),
                  layerOf(p.layer.products));
-  return buffer;
+  return program.entry(atLoad).launches.back().packs = buffer;
 }
 
 } // namespace hc
