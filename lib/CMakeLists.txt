@@ -23,6 +23,7 @@ add_library(hc_compiler STATIC
   Conversion/Fourier.cpp Conversion/Indexing.cpp
   Target/CPU/Elementary.cpp
   Transforms/DecomposeFourier.cpp Transforms/DecomposeIndexing.cpp
+  Transforms/DecomposeMatmul.cpp
   Target/CPU/Backend.cpp Target/CPU/Cpu.cpp Target/CPU/Finisher.cpp
   Target/CPU/LayerKernel.cpp Target/CPU/Link.cpp Target/CPU/Lowering.cpp
   Target/CPU/Microkernel.cpp Target/CPU/Packing.cpp

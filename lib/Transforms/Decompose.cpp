@@ -1,6 +1,5 @@
 #include "lib/Transforms/Decompose.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace hc {
@@ -14,39 +13,6 @@ Term decomposeDense(ImplicitLocOpBuilder &builder, DenseOp dense) {
   operands[0] = input.reshape({input.count() / inputs, inputs}).value;
   return Term::create<ConvOp>(builder, operands, optionsOf(dense, {"product"}))
       .reshape(shapeOf(dense));
-}
-
-/// The leading axes that both operands have are the groups of a convolution.
-/// Those that only one has are more of its rows or columns.
-Term decomposeMatmul(ImplicitLocOpBuilder &builder, MatmulOp op) {
-  ArrayRef<int64_t> shape = shapeOf(op);
-  auto rank = int64_t(shape.size());
-  Term a = Term{&builder, op.getLhs()}.aligned(rank),
-       b = a.sibling(op.getRhs()).aligned(rank);
-  auto sizesOf = [&](ArrayRef<int64_t> axes) {
-    return llvm::map_to_vector(axes, [&](int64_t axis) { return shape[axis]; });
-  };
-  Ints rows, groups, columns;
-  for (int64_t axis = 0; axis + 2 < rank; ++axis)
-    (b.shape()[axis] == 1   ? rows
-     : a.shape()[axis] == 1 ? columns
-                            : groups)
-        .push_back(axis);
-  int64_t count = ShapedType::getNumElements(sizesOf(groups)),
-          depth = a.shape().back();
-  rows.push_back(rank - 2);
-  columns.push_back(rank - 1);
-  auto order = llvm::to_vector(llvm::concat<int64_t>(rows, groups, columns));
-  auto depthLast =
-      llvm::to_vector(llvm::concat<int64_t>(groups, columns, rows));
-  Term input =
-      a.transpose(order).reshape({a.count() / count / depth, count * depth});
-  Term weight = b.transpose(depthLast).reshape({b.count() / depth, depth});
-  return input
-      .apply<ConvOp>(weight,
-                     {{"groups", count}, {"product", op.getProductAttr()}})
-      .reshape(sizesOf(order))
-      .transpose(invertPermutationVector(order));
 }
 
 /// The exponential magnifies the error of its operand, which is therefore f64.

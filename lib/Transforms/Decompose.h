@@ -37,6 +37,7 @@ Term decomposeNorm(ImplicitLocOpBuilder &builder, BatchNormOp norm);
 
 /// Returns nothing for a transform that is of the core.
 Term decomposeFourier(ImplicitLocOpBuilder &builder, Operation *op);
+Term decomposeMatmul(ImplicitLocOpBuilder &builder, MatmulOp op);
 Term decomposeAssign(ImplicitLocOpBuilder &builder, AssignOp op);
 Term decomposeBucketize(ImplicitLocOpBuilder &builder, BucketizeOp op);
 

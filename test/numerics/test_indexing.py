@@ -100,6 +100,19 @@ def test_matrix_products(hc, seed):
     hc.check(Differentiated(graph))
 
 
+@pytest.mark.parametrize("batch", [2, 9])
+def test_a_product_for_each_mode(hc, batch):
+    graph = Graph("complex")
+
+    def by_mode(u):
+        modes_first = graph.op("transpose", u, axes=[2, 3, 0, 1])
+        return graph.op("reshape", modes_first, shape=[-1, *u.shape[:2]])
+
+    u, weight = graph.random_input(batch, 5, 3, 9), graph.random_input(5, 4, 3, 9)
+    graph.give_op("matmul", by_mode(u), by_mode(weight))
+    hc.check(Differentiated(graph))
+
+
 def test_samples_stay_apart_in_a_batch_of_another_size(hc):
     graph = Graph("complex", batch=2)
     u, index = graph.random_input(5, 3, 4, 6), indices(graph, 6, 5, 1, 1, 2)
