@@ -108,13 +108,29 @@ private:
   double turn;
 };
 
+/// How many of the first elements along `axis` are read, as far as slices tell.
+int64_t neededLength(Value tensor, int64_t axis) {
+  int64_t length = 1;
+  for (Operation *user : tensor.getUsers()) {
+    auto op = dyn_cast<SliceOp>(user);
+    if (!op)
+      return shapeOf(tensor)[axis];
+    Slice slice = Options(op).slice();
+    if (slice.axis != axis)
+      return shapeOf(tensor)[axis];
+    length = std::max(length, slice.start + (slice.size - 1) * slice.step + 1);
+  }
+  return length;
+}
+
 class Transform {
 public:
   Transform(LinalgBuilder &builder, FftOp op)
       : builder(builder), shape(shapeOf(op)), axis(Options(op).axes()[0]),
         scalar(Element::of(op).scalar),
         turn((Options(op).isInverse() ? 2 : -2) * std::numbers::pi),
-        scale(Options(op).fourierScale(shape[axis])), rest(shape[axis]) {}
+        scale(Options(op).fourierScale(shape[axis])),
+        needed(neededLength(op, axis)), rest(shape[axis]) {}
 
   Planes build(Planes planes) {
     for (int64_t radix : chooseRadices(rest)) {
@@ -187,7 +203,10 @@ private:
                           {{u[0]}, u.size() == 2 ? Real{u[1]} : Real()});
   }
 
-  Planes join(const Planes &outputs) {
+  /// The last pass leaves out the pieces that nothing reads.
+  Planes join(ArrayRef<Value> outputs) {
+    if (rest == 1)
+      outputs = outputs.take_front(2 * ceilDiv(needed, done));
     Planes joined;
     for (size_t part = 0; part < 2; ++part) {
       Planes pieces;
@@ -203,6 +222,7 @@ private:
   int64_t axis;
   Type scalar;
   double turn, scale;
+  int64_t needed;
   /// The m that the pass leaves, and the l that it finds.
   int64_t rest, done = 1;
 };
