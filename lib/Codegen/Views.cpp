@@ -119,7 +119,8 @@ Values Evaluator::evaluateMapped(ValueRange tensors, AffineMap map,
     i = i.atLane(builder.lanes - 1);
     i.lane = -step;
   }
-  if (std::optional<Indices> index = apply(map, backwards))
+  if (std::optional<Indices> index = apply(map, backwards);
+      index && builder.lanes > 1)
     return llvm::to_vector_of<Value>(
         llvm::map_range(evaluate(tensors, *index), [&](Value vector) {
           return builder.shuffle(vector, vector, builder.lanes, [&](int64_t i) {

@@ -114,7 +114,7 @@ Scalars evaluate(Operation *op, ArrayRef<Number> operands) {
       .Case([&](Expm1Op) { return Scalars{u[0].apply<math::ExpM1Op>()}; })
       .Case([&](Log1pOp) { return Scalars{u[0].apply<math::Log1pOp>()}; })
       .Case([&](FloorOp) { return Scalars{u[0].apply<math::FloorOp>()}; })
-      .Case([&](PowOp) { return Scalars{u[0].apply<math::PowFOp>(w[0])}; })
+      .Case([&](PowOp) { return Scalars{power(u[0], w[0])}; })
       .Case([&](Atan2Op) { return Scalars{u[0].apply<math::Atan2Op>(w[0])}; })
       .Case([&](MaximumOp) {
         return Scalars{extreme(Comparison::Gt, u[0], w[0])};

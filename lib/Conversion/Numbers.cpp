@@ -193,6 +193,20 @@ Scalars divide(Element element, Number u, Number w) {
   });
 }
 
+// In f64, libclc goes wrong where the result is far out of range. A smaller
+// exponent of the same parity gives the same zero or infinity.
+Scalar power(Scalar x, Scalar w) {
+  if (!x.value.getType().isF64())
+    return x.apply<math::PowFOp>(w);
+  Scalar enough =
+      x.constant(800) / magnitude(magnitude(x).apply<math::LogOp>());
+  auto even = [](Scalar v) { return (v * 0.5).apply<math::FloorOp>() * 2; };
+  Scalar smaller =
+      (even(enough) + x.constant(4)).apply<math::CopySignOp>(w) + (w - even(w));
+  return x.apply<math::PowFOp>(
+      (magnitude(smaller) < magnitude(w)).select(smaller, w));
+}
+
 Scalars evaluateAnalytic(Operation *op, Element element, Number u) {
   AnalyticFunction f = functionOf(op);
   if (element.parts() == 1 || element.diagonal)

@@ -19,6 +19,8 @@ Scalars toStandard(Number u);
 Scalar norm(Algebra algebra, Number u);
 /// Either may be real. The quotient is an `element`.
 Scalars divide(Element element, Number u, Number w);
+/// C's `pow`.
+Scalar power(Scalar x, Scalar w);
 /// For exp, log, sqrt, sigmoid, tanh, sin and cos.
 Scalars evaluateAnalytic(Operation *op, Element element, Number u);
 

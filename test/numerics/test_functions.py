@@ -29,6 +29,7 @@ def samples(graph):
 
 
 def assert_within_ulps(hc, graph, ulps):
+    """A GPU's exponential gives 0 for a subnormal result."""
     limits = torch.finfo(DTYPES[graph.scalar])
     for value, got in zip(graph.results, hc.evaluate(graph), strict=True):
         want, bound = stored(value), ulps * limits.eps
@@ -36,7 +37,7 @@ def assert_within_ulps(hc, graph, ulps):
             got,
             want,
             rtol=bound,
-            atol=bound * limits.tiny,
+            atol=limits.tiny * (1 if hc.target_flags else bound),
             equal_nan=True,
             msg=lambda text, value=value: f"{graph.describe(value)}: {text}",
         )

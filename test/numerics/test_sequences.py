@@ -29,11 +29,11 @@ def test_steps_and_their_gradients(hc, live):
     hc.check(Differentiated(recurrent(11, live=live)))
 
 
-def test_steps_share_their_kernels_and_packed_weights(hc):
+def test_steps_share_their_kernels_and_packed_weights(cpu):
     def measure(steps):
         text = recurrent(steps).text()
         kernels = tools.call("hc-translate", "-", "--emit=vector", "-o", "-", stdin=text)
-        report = tools.call("hc-translate", "-", "--explain", "-o", hc.path(".so"), stdin=text)
+        report = tools.call("hc-translate", "-", "--explain", "-o", cpu.path(".so"), stdin=text)
         return kernels.count("func.func"), int(re.search(r"(\d+) bytes of packed", report)[1])
 
     assert measure(32) == measure(64)
