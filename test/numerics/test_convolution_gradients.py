@@ -111,6 +111,7 @@ def test_channels_in_whole_vectors(hc, algebra):
 
 
 @pytest.mark.parametrize(("algebra", "threads"), [("complex", 1), ("dual", 16)])
+@pytest.mark.emulated(0)
 def test_long_sums_for_few_weights(hc, algebra, threads):
     graph = Graph(algebra)
     u = graph.skewed_input(7, 3, 67, 71)

@@ -44,6 +44,7 @@ def assert_within_ulps(hc, graph, ulps):
 
 
 @scalars
+@pytest.mark.emulated
 def test_real_functions(hc, scalar):
     graph = Graph(PLAIN, scalar)
     x = graph.input(graph.data(samples(graph)))
@@ -53,6 +54,7 @@ def test_real_functions(hc, scalar):
 
 
 @scalars
+@pytest.mark.emulated
 def test_functions_of_two_reals(hc, scalar):
     graph = Graph(PLAIN, scalar)
     all_sizes = samples(graph)
