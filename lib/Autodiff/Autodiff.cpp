@@ -233,7 +233,7 @@ LogicalResult addGradients(func::FuncOp graph, ArrayRef<std::string> only,
           boundary.builder, seeds, llvm::to_vector(sources.keys()),
           [&](Value source, Term gradient) { gradients[source] = gradient; })))
     return failure();
-  for (auto [source, name] : sources) {
+  for (const auto &[source, name] : sources) {
     Term gradient = gradients.lookup(source);
     if (!gradient)
       gradient = withTypeOf(Term{&boundary.builder, source}.constant(0), source)

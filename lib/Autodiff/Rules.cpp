@@ -216,7 +216,7 @@ std::optional<Term> pullLinearMap(const Site &s) {
   Term u = s.own();
   Options options(s.op);
   // The op's own axis, which may be negative, would count from another end.
-  auto along = [&](Given other) {
+  auto along = [&](const Given &other) {
     return SmallVector<Given>{
         {"axis", options.axis()}, other, {"step", s.op->getAttr("step")}};
   };

@@ -12,7 +12,7 @@ namespace hc {
 /// An option of an op that is being built.
 struct Given {
   template <typename T>
-  Given(StringRef name, T value)
+  Given(StringRef name, const T &value)
       : name(name),
         build([value](Builder &builder) { return encode(builder, value); }) {}
 
@@ -21,7 +21,8 @@ struct Given {
   std::function<Attribute(Builder &)> build;
 
 private:
-  template <typename T> static Attribute encode(Builder &builder, T value) {
+  template <typename T>
+  static Attribute encode(Builder &builder, const T &value) {
     if constexpr (std::is_same_v<T, bool>)
       return builder.getBoolAttr(value);
     else if constexpr (std::is_integral_v<T>)
