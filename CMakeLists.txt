@@ -24,6 +24,8 @@ add_subdirectory(runtime)
 add_subdirectory(tools/common)
 add_subdirectory(tools/hc-run)
 add_subdirectory(tools/hc-train)
+add_subdirectory(lib/PairNet)
+add_subdirectory(tools/hc-pairnet)
 add_subdirectory(examples)
 
 if(HC_COMPILER)

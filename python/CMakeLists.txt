@@ -5,18 +5,20 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS native/Module.cpp)
 target_link_libraries(_native PRIVATE hc_runtime)
+nanobind_add_module(_pairnet NB_SUPPRESS_WARNINGS native/PairNet.cpp)
+target_link_libraries(_pairnet PRIVATE hc_pairnet)
 
 if(SKBUILD)
   set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)
   set_target_properties(hc-opt hc-translate PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS _native hc_runtime hc-translate DESTINATION hc)
-  install(TARGETS hc-opt hc-translate hc-run hc-train DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS _native _pairnet hc_runtime hc-translate DESTINATION hc)
+  install(TARGETS hc-opt hc-translate hc-run hc-train hc-pairnet DESTINATION ${SKBUILD_SCRIPTS_DIR})
   return()
 endif()
 
 # Lays out the package as a wheel would, so that PYTHONPATH=build/python can import it.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/hc)
-set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(_native _pairnet PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS hc/[a-z]* hc/__init__.py)
 foreach(source ${sources} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hc-translate)
