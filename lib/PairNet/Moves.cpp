@@ -67,7 +67,8 @@ Designs changeRole(const Design &design, int input) {
               [&](Design &copy, Role role) { copy.inputs[input].role = role; });
 }
 
-Designs changeIntervals(const Design &design, int input, const Axis &axis) {
+Designs changeIntervals(const Design &design, int input, const Axis &axis,
+                        bool freeAlpha) {
   int now = design.inputs[input].intervals();
   Designs designs = vary(design, {now - 1, now + 1, now * 3 / 2, now * 2},
                          [&](Design &copy, int intervals) {
@@ -76,6 +77,9 @@ Designs changeIntervals(const Design &design, int input, const Axis &axis) {
                            if (split.intervals() > 1)
                              split.role = Role::Paired;
                          });
+  // Half the interval has a quarter of the curvature, in terms of h.
+  if (freeAlpha && designs.back().inputs[input].intervals() > now)
+    designs.emplace_back(designs.back()).inputs[input].alpha /= 2;
   // With one cell, nothing has tested the penalty on cells yet.
   if (design.countCells() == 1 && designs.back().countCells() > 1)
     designs.emplace_back(designs.back()).penalties.cell = 30;

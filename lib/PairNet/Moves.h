@@ -28,7 +28,8 @@ Designs pairInputs(const Design &design, std::span<const int> ranking,
 Designs dropInputs(const Design &design, std::span<const int> ranking);
 Designs changeRole(const Design &design, int input);
 
-Designs changeIntervals(const Design &design, int input, const Axis &axis);
+Designs changeIntervals(const Design &design, int input, const Axis &axis,
+                        bool freeAlpha);
 Designs shiftEdge(const Design &design, int input, const Axis &axis, int edge,
                   double fraction);
 

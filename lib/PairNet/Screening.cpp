@@ -20,7 +20,24 @@ static std::vector<int> rank(const Design &design, const VectorXd &scores) {
   return order;
 }
 
-Rankings rankInputs(const Sums &sums, const Rows &rows) {
+/// A cell curves the same way along all inputs, so those that curve against
+/// the strongest one get a small alpha.
+static std::vector<double> guessAlphas(MatrixXd squares, const MatrixXd &left) {
+  squares.colwise() -= VectorXd(squares.rowwise().mean());
+  // The addend quiets inputs with two values, whose squares hardly vary.
+  VectorXd spreads =
+      squares.rowwise().squaredNorm().array() + 1e-6 * squares.cols();
+  MatrixXd curvatures =
+      spreads.cwiseInverse().asDiagonal() * (squares * left.transpose());
+  Eigen::Index strongest = 0;
+  curvatures.rowwise().squaredNorm().cwiseProduct(spreads).maxCoeff(&strongest);
+  VectorXd shares = curvatures * curvatures.row(strongest).transpose();
+  shares /= shares[strongest] + 1e-300;
+  shares = shares.cwiseMax(1.0 / 256).cwiseSqrt();
+  return {shares.begin(), shares.end()};
+}
+
+Screening screenInputs(const Sums &sums, const Rows &rows) {
   const Basis &basis = sums.basis;
   MatrixXd h(rows.inputs, rows.count), left(rows.outputs, rows.count);
   forEachHeldOut(sums, rows,
@@ -49,7 +66,8 @@ Rankings rankInputs(const Sums &sums, const Rows &rows) {
         coefficients[i] * coefficients[i] * squares.row(input).sum();
   }
   return {rank(basis.design, linear),
-          rank(basis.design, explained.rowwise().maxCoeff())};
+          rank(basis.design, explained.rowwise().maxCoeff()),
+          guessAlphas(squares, left)};
 }
 
 } // namespace hc::pairnet

@@ -5,17 +5,19 @@
 
 namespace hc::pairnet {
 
-/// The inputs in use, the most promising first.
-struct Rankings {
+/// First guesses. The rankings list the inputs in use, the best first.
+struct Screening {
   /// By what the input's own term explains.
   std::vector<int> linear;
   /// By the most that its square, or its product with another input, explains
   /// of the rest. This finds pairs that have no effect one at a time.
   std::vector<int> paired;
+  /// For every input, an alpha that suits the curvature of the rest along it.
+  std::vector<double> alphas;
 };
 
 /// Takes the sums of a design with one cell.
-Rankings rankInputs(const Sums &sums, const Rows &rows);
+Screening screenInputs(const Sums &sums, const Rows &rows);
 
 } // namespace hc::pairnet
 

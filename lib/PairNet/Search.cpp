@@ -29,6 +29,30 @@ namespace {
 /// Errors below this are rounding.
 constexpr double negligibleError = 1e-13;
 
+/// A design's errors on held-out rows.
+struct Score {
+  Score() = default;
+  Score(const Design &design, const Rows &rows, int count) {
+    Basis basis(design);
+    folds = crossValidate(Sums(basis, rows, count));
+    error = std::reduce(folds.begin(), folds.end());
+  }
+
+  /// Whether the gain is at least the share `margin`, and up to five times that
+  /// if the folds disagree about it.
+  bool beats(const Score &other, double margin) const {
+    double gain = other.error - error, squares = 0, count = folds.size();
+    for (size_t fold = 0; fold < folds.size(); ++fold)
+      squares += std::pow(other.folds[fold] - folds[fold] - gain / count, 2);
+    double standardError = std::sqrt(squares * count / (count - 1));
+    double least = margin * other.error;
+    return gain > least + std::min(4 * least, standardError);
+  }
+
+  std::vector<double> folds;
+  double error = 0;
+};
+
 class Search {
 public:
   Search(Network &network, const Sample &sample, const Options &options,
@@ -55,7 +79,7 @@ private:
 
   Network &network;
   Design &best;
-  double error = INFINITY;
+  Score score;
   const Rows &rows;
   int folds;
   const Options &options;
@@ -80,7 +104,7 @@ Search::Search(Network &network, const Sample &sample, const Options &options,
     axes.emplace_back(rows, input);
   chance = std::clamp((2 + 3 * std::log(rows.inputs)) / rows.count, 0.002, 0.1);
   double size = static_cast<double>(rows.count) * rows.inputs;
-  workLeft = budget = 1e9 * options.effort * std::clamp(size / 25e3, 1.0, 8.0);
+  workLeft = budget = 8e8 * options.effort * std::clamp(size / 25e3, 1.0, 8.0);
 }
 
 /// Roughly the nanoseconds that one core takes to score a design.
@@ -97,7 +121,8 @@ bool Search::tryAll(Designs designs, double margin) {
   Designs fresh;
   for (Design &design : designs) {
     double work = estimateWork(design);
-    if (error > negligibleError && work <= std::min(workLeft, budget / 10) &&
+    if (score.error > negligibleError &&
+        work <= std::min(workLeft, budget / 10) &&
         Sums::countValues(design) * folds <= maxSumValues / 16 &&
         design != best && std::ranges::find(losers, design) == losers.end()) {
       workLeft -= work;
@@ -105,18 +130,16 @@ bool Search::tryAll(Designs designs, double margin) {
       fresh.push_back(std::move(design));
     }
   }
-  std::vector<double> errors(fresh.size());
-  parallelFor(&pool, std::ssize(fresh), [&](int64_t i) {
-    Basis basis(fresh[i]);
-    errors[i] = crossValidate(Sums(basis, rows, folds));
-  });
+  std::vector<Score> scores(fresh.size());
+  parallelFor(&pool, std::ssize(fresh),
+              [&](int64_t i) { scores[i] = {fresh[i], rows, folds}; });
   network.candidates += static_cast<int>(fresh.size());
 
-  auto least = std::ranges::min_element(errors);
-  if (least == errors.end() || !(*least < error * (1 - margin)))
+  auto least = std::ranges::min_element(scores, {}, &Score::error);
+  if (least == scores.end() || !least->beats(score, margin))
     return false;
-  error = *least;
-  losers = {std::exchange(best, fresh[least - errors.begin()])};
+  score = *least;
+  losers = {std::exchange(best, fresh[least - scores.begin()])};
   return true;
 }
 
@@ -141,11 +164,15 @@ void Search::chooseRoles() {
     input.role = std::min(input.role, Role::Linear);
   }
   Basis basis(plain);
-  Rankings rankings = rankInputs(Sums(basis, rows, folds), rows);
-  order = rankings.paired;
+  Screening screening = screenInputs(Sums(basis, rows, folds), rows);
+  order = screening.paired;
   if (!options.alpha.empty())
     return;
 
+  // An unpaired input's alpha has no effect yet, so the error stands.
+  for (int input : order)
+    if (best.inputs[input].role == Role::Linear)
+      best.inputs[input].alpha = screening.alphas[input];
   Design unpaired = best;
   for (size_t count = 1, misses = 0; misses < 4; count += (count + 1) / 2) {
     count = std::min(count, order.size());
@@ -153,7 +180,7 @@ void Search::chooseRoles() {
     if (count == order.size())
       break;
   }
-  tryAll(dropInputs(best, rankings.linear));
+  tryAll(dropInputs(best, screening.linear));
 }
 
 void Search::drawPartitions() {
@@ -169,14 +196,16 @@ void Search::drawPartitions() {
 
 void Search::tuneInput(int input, double step) {
   if (options.partition.empty())
-    tryAll(changeIntervals(best, input, axes[input]));
+    tryAll(changeIntervals(best, input, axes[input], options.alpha.empty()));
   if (options.alpha.empty())
     tryAll(changeRole(best, input));
   Role role = best.inputs[input].role;
   if (role != Role::Unused && axes[input].canBend())
     descend([&] { return bendInput(best, input, step); }, chance);
   if (role == Role::Paired && options.alpha.empty())
-    descend([&] { return scaleAlpha(best, input, std::exp2(step)); }, chance);
+    for (double base : {16, 2})
+      descend([&] { return scaleAlpha(best, input, std::pow(base, step)); },
+              chance);
 }
 
 void Search::tuneEdges(int input, double step) {
@@ -186,8 +215,7 @@ void Search::tuneEdges(int input, double step) {
 }
 
 void Search::run() {
-  Basis basis(best);
-  error = crossValidate(Sums(basis, rows, folds));
+  score = {best, rows, folds};
   network.candidates = 1;
 
   tunePenalties(10);
@@ -198,17 +226,17 @@ void Search::run() {
     drawPartitions();
   // Steps are powers of two, so that a bend can return to exactly 0.
   for (double step = 1; step >= 1.0 / 32;) {
-    double before = error;
+    double before = score.error;
     tunePenalties(step == 1 ? 10 : 3);
     for (int input : order)
       tuneInput(input, step);
     if (options.partition.empty())
       for (int input : order)
         tuneEdges(input, step);
-    if (!(error < 0.8 * before))
+    if (!(score.error < 0.8 * before))
       step /= 2;
   }
-  network.heldOutError = error;
+  network.heldOutError = score.error;
 }
 
 } // namespace

@@ -184,10 +184,13 @@ std::vector<double> solve(const Sums &sums, std::optional<int> heldOut) {
   return coefficients;
 }
 
-double crossValidate(const Sums &sums) {
+std::vector<double> crossValidate(const Sums &sums) {
   Solver solver(sums);
-  VectorXd errors = VectorXd::Zero(sums.basis.outputs());
+  // A constant target has no spread, and only rounding for an error.
+  VectorXd spreads = solver.measureSpreads().cwiseMax(1e-3);
+  std::vector<double> result;
   for (int fold = 0; fold < sums.folds; ++fold) {
+    VectorXd errors = VectorXd::Zero(sums.basis.outputs());
     solver.fitCoarse(fold);
     for (int64_t cell = 0; cell < sums.basis.cells; ++cell) {
       if (*sums.get(cell, fold) == 0)
@@ -195,10 +198,9 @@ double crossValidate(const Sums &sums) {
       solver.fitCell(cell);
       solver.addErrors(cell, errors);
     }
+    result.push_back(errors.cwiseMax(0).cwiseQuotient(spreads).mean());
   }
-  // A constant target has no spread, and only rounding for an error.
-  VectorXd spreads = solver.measureSpreads().cwiseMax(1e-3);
-  return errors.cwiseMax(0).cwiseQuotient(spreads).mean();
+  return result;
 }
 
 void forEachHeldOut(

@@ -13,8 +13,8 @@ namespace hc::pairnet {
 std::vector<double> solve(const Sums &sums, std::optional<int> heldOut = {});
 
 /// The squared error of each fold under the fit to the others, over the
-/// target's variance, averaged over the targets.
-double crossValidate(const Sums &sums);
+/// target's sum of squares, averaged over the targets.
+std::vector<double> crossValidate(const Sums &sums);
 
 /// Calls `visit(row, factors, residuals)` with each row's (1, h...) and with
 /// its scaled targets less their fit to the other folds.
