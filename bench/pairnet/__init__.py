@@ -1,0 +1,1 @@
+"""PairNets beside their peers. Run `python -m bench.pairnet --help`."""
