@@ -60,7 +60,7 @@ class _PairNet(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         partition: Sequence[int] | None = None,
-        alpha: Sequence[float] | None = None,
+        input_weights: Sequence[float] | None = None,
         *,
         candidates: int = 16,
         effort: float = 1.0,
@@ -68,7 +68,8 @@ class _PairNet(BaseEstimator):  # type: ignore[misc]
         n_jobs: int = -1,
     ):
         self.partition = partition
-        self.alpha = alpha
+        # Not `alpha`, which scikit-learn takes for a ridge penalty.
+        self.input_weights = input_weights
         self.candidates = candidates
         self.effort = effort
         self.random_state = random_state
@@ -91,7 +92,7 @@ class _PairNet(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31)
-        partition, alpha = per_input("partition", "iu"), per_input("alpha", "iuf")
+        partition, alpha = per_input("partition", "iu"), per_input("input_weights", "iuf")
         return _pairnet.Options(partition, alpha, self.candidates, self.effort, int(seed), threads)
 
     def _fit(
@@ -116,8 +117,8 @@ class _PairNet(BaseEstimator):  # type: ignore[misc]
 class PairNetRegressor(MultiOutputMixin, RegressorMixin, _PairNet):  # type: ignore[misc]
     """Fits one or more targets.
 
-    With both `partition` (equal intervals for each input) and `alpha` (weights that sum to 1) it
-    is the paper's model. Selection on held-out rows chooses whatever is left as None.
+    With both `partition` (equal intervals for each input) and `input_weights` (the alphas, which
+    sum to 1) it is the paper's model. Selection on held-out rows chooses what is left as None.
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
