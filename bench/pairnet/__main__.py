@@ -50,10 +50,10 @@ def selection(folder: Path) -> None:
         print(f"{name}: {ms:.0f} ms, train / test {found}; the paper's test {TABLE_1[name]}")
 
 
-def deep(folder: Path, names: list[str]) -> None:
+def deep(folder: Path, names: list[str], seeds: int) -> None:
     folder.mkdir(exist_ok=True)
     for name in names:
-        network = DeepNetwork(folder, TRAIN, evaluate(name, TRAIN), seeds=5, epochs=500)
+        network = DeepNetwork(folder, TRAIN, evaluate(name, TRAIN), seeds=seeds, epochs=500)
         print(f"{name}: {network.seconds:.1f} s, train / test {errors(name, network.predict)}")
 
 
@@ -86,11 +86,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.pairnet", description=__doc__)
     parser.add_argument("part", choices=("partitions", "selection", "deep", "tables", "speed"))
     parser.add_argument("--function", action="append", choices=FUNCTIONS, help="for `deep`")
+    parser.add_argument("--seeds", type=int, default=5, help="the networks that `deep` trains")
     options = parser.parse_args()
     parts: dict[str, Callable[[Path], None]] = {
         "partitions": partitions,
         "selection": selection,
-        "deep": partial(deep, names=options.function or list(FUNCTIONS)),
+        "deep": partial(deep, names=options.function or list(FUNCTIONS), seeds=options.seeds),
         "tables": tables,
         "speed": speed,
     }

@@ -58,7 +58,7 @@ def test_variants_fit_as_the_clean_table_does(tmp_path, variant):
     ("text", "message"),
     [
         ("a,y\r\n1,2\r\n\r\n,3\r\n", r"row 4, column 1 \('a'\): the cell is empty"),
-        ("a,y\n1,2\n3,n/a\n", r"row 3, column 2 \('y'\): 'n/a' is not a number"),
+        ("a,y\n1,2\n3,n/a\n", r"row 3, column 2 \('y'\): 'n/a' is not a number.*--ignore"),
         ("a,y\nnan,2\n", "'nan' is not a number"),
         ("a,y\n1e999,2\n", "'1e999' is not a number"),
         ("a,y\n1,2\n3\n", "row 3, column 2 .*ends early"),

@@ -120,9 +120,9 @@ std::string CsvTable::explain(int64_t row, size_t column,
     return locate(row, column) + "the cell is empty";
   std::string fault = locate(row, column) + quote(cell) + " is not a number";
   if (parseNumber(cell, '.') || parseNumber(cell, ','))
-    fault += rt::concat(" where the decimal mark is a ",
-                        mark == '.' ? "point" : "comma");
-  return fault;
+    return rt::concat(fault, " where the decimal mark is a ",
+                      mark == '.' ? "point" : "comma");
+  return fault + advice;
 }
 
 /// The mark under which every number can be read. If both will do but give

@@ -73,6 +73,8 @@ void runFit(const Flags &flags) {
     rt::fail(HC_INVALID_CALL, "--classify takes one --target");
 
   auto table = Table::open(flags.table, flags.targets, flags.decimal);
+  table->advice =
+      ". A column of text needs --ignore, or --classify if it is the target";
   Columns targets = table->find(flags.targets);
   Columns inputs = chooseInputs(*table, targets, flags);
   Schema schema{namesOf(*table, inputs), namesOf(*table, targets)};

@@ -36,6 +36,8 @@ public:
 
   /// A name for each column. A column with an empty name is never used.
   std::vector<std::string> header;
+  /// Ends the message about a cell that holds text.
+  std::string advice;
 };
 
 std::unique_ptr<Table> openCsv(const rt::InputFile &file, Names expected,
