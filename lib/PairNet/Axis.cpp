@@ -48,6 +48,7 @@ Axis::Edges Axis::settle(std::vector<int> cuts, bool downwards) const {
 
 Axis::Edges Axis::place(const std::vector<double> &fractions) const {
   std::vector<int> cuts;
+  cuts.reserve(fractions.size());
   for (double fraction : fractions)
     cuts.push_back(std::lround(fraction * places()));
   return settle(cuts);
