@@ -263,10 +263,8 @@ std::vector<int64_t> Layer::places(const Plan &plan) const {
 }
 
 std::vector<int64_t> Layer::terms(const Plan &plan) const {
-  std::vector<int64_t> counts;
-  for (const AxisTiling &tiling : plan.tilings)
-    counts.push_back(tiling.pieces());
-  counts.push_back(inputs);
+  std::vector<int64_t> counts(plan.tilings.size() + 1, inputs);
+  std::ranges::transform(plan.tilings, counts.begin(), &AxisTiling::pieces);
   return counts;
 }
 
