@@ -72,10 +72,11 @@ Slab Stager::stageBlock(Evaluator &evaluator,
   Index firstRow = block.tile * p.blocking.tileRows;
   if (!p.shape.alongRows) {
     p.forEachRow(builder, block, 1, [&](const Index &row, const Index &place) {
-      builder.loops(ArrayRef(p.chunkSizes).drop_back(), [&](Indices digits) {
-        stageLine(evaluator, slab, block, row - place, row, digits, 0,
-                  ceilDiv(channels, lanes));
-      });
+      builder.loops(ArrayRef(p.chunkSizes).drop_back(),
+                    [&](const Indices &digits) {
+                      stageLine(evaluator, slab, block, row - place, row,
+                                digits, 0, ceilDiv(channels, lanes));
+                    });
     });
     return slab;
   }
@@ -83,7 +84,7 @@ Slab Stager::stageBlock(Evaluator &evaluator,
   Index end =
       builder.divide(firstRow + p.rowCount(builder, block) + lanes - 1, lanes);
   Index origin = builder.vectorStart(first, lanes, channels);
-  builder.loops(p.chunkSizes, [&](Indices digits) {
+  builder.loops(p.chunkSizes, [&](const Indices &digits) {
     stageLine(evaluator, slab, block, origin, 0, digits, first, end);
   });
   slab.base = slab.base + firstRow - origin;

@@ -84,7 +84,7 @@ void SharedOperand::copy(Evaluator &evaluator, const Index &group,
   auto copyVector = [&](const Index &number) {
     Indices at = builder.split(number, alongDepth ? Ints{outers, steps}
                                                   : Ints{steps, outers});
-    Index outer = at[!alongDepth], step = at[alongDepth];
+    const Index &outer = at[!alongDepth], &step = at[alongDepth];
     Index row = tileNumber * outers + outer, k = slice * steps + step;
     SmallVector<Index> places;
     for (int64_t plane = 0; plane < planes(); ++plane) {
