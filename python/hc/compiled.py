@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten
 
-from .program import Options, Program
+from .program import Detour, Options, Program
 from .rules.table import Argument
 from .tracing.state import PLAIN, State
 from .tracing.trace import is_tracing, trace
@@ -20,6 +20,7 @@ from .tracing.trace import is_tracing, trace
 MAX_PROGRAMS = 64
 MAX_RETRACES = 4
 
+_START = Detour((), None)
 _type_of = attrgetter("dtype", "shape", "requires_grad", "device")
 # Tracing changes a module for a moment, and modules may share layers.
 _tracing = threading.RLock()
@@ -31,40 +32,45 @@ class Dispatcher:
     def __init__(self, module: nn.Module, options: Options):
         self.module, self.options = module, options
         self.state = State(module)
-        self.signature = repr(self.state.signature)
-        self.programs: dict[Hashable, tuple[Program, object]] = {}
+        # A program for each path through the branches, and what the key names by its id.
+        self.programs: dict[Hashable, list[tuple[Program, object]]] = {}
         self.retraces = 0
 
     def __call__(self, args: Sequence[Argument], kwargs: dict[str, Argument]) -> Argument:
-        tensors, form = _flatten(args, kwargs)
-        with _tracing:
-            if not self.state.is_current():
-                self.state = State(self.module)
-                self.signature = repr(self.state.signature)
-            count, tensors = len(tensors), [*tensors, *self.state.tensors]
-            mode = (torch.is_grad_enabled(), torch.get_num_threads())
-            key = (self.signature, form, mode, *map(_type_of, tensors))
-            found = self.programs.get(key)
-            program = found[0] if found else self._compile(key, count, args, kwargs)
-        return program(tensors)
+        given, form = _flatten(args, kwargs)
+        result: Argument = _START
+        while type(result) is Detour:
+            path, seed = result
+            with _tracing:
+                if not self.state.is_current():
+                    self.state = State(self.module)
+                tensors = [*given, *self.state.tensors]
+                mode = (torch.is_grad_enabled(), torch.get_num_threads())
+                key = (self.state.signature, form, mode, *map(_type_of, tensors))
+                for program, _ in self.programs.get(key, ()):
+                    if program.path[: len(path)] == path:
+                        break
+                else:
+                    program = Program(
+                        trace(self.module, self.state, args, kwargs, path), self.options
+                    )
+                    self._remember(key, program)
+            result = program(tensors, seed)
+        return result
 
-    def _compile(
-        self, key: Hashable, count: int, args: Sequence[Argument], kwargs: dict[str, Argument]
-    ) -> Program:
-        title = type(self.module).__name__
-        program = Program(trace(self.module, self.state, args, kwargs), title, count, self.options)
+    def _remember(self, key: Hashable, program: Program) -> None:
         # A call that changes Python's attributes must run again when they are next as they were.
-        if State(self.module).signature == self.state.signature:
-            self.retraces = 0
-            self.programs[key] = program, self.state.opaque
-            if len(self.programs) > MAX_PROGRAMS:
-                del self.programs[next(iter(self.programs))]
-        else:
+        if State(self.module).signature != self.state.signature:
             self.retraces += 1
             if self.retraces == MAX_RETRACES:
-                message = f"{title} changes its attributes in each call, so hc traces each again"
+                name = type(self.module).__name__
+                message = f"{name} changes its attributes in each call, so hc traces each again"
                 warnings.warn(message, stacklevel=6)
-        return program
+            return
+        self.retraces = 0
+        self.programs.setdefault(key, []).append((program, self.state.opaque))
+        if sum(map(len, self.programs.values())) > MAX_PROGRAMS:
+            del self.programs[next(iter(self.programs))]
 
 
 def _flatten(

@@ -53,6 +53,7 @@ class Description:
 
     def __init__(
         self,
+        title: str,
         outputs: Sequence[Value],
         is_parameter: Callable[[Port], bool],
         keep: Sequence[Value] = (),
@@ -61,6 +62,7 @@ class Description:
         self.outputs = [
             v.numbers if v.numbers and v.numbers.algebra != "complex" else v for v in outputs
         ]
+        self.title = title
         self.values = list(walk(self.outputs))
         ports = {v.port: v for v in walk([*keep, *self.outputs]) if v.port}
         order = sorted(ports, key=lambda port: math.inf if port.index is None else port.index)
@@ -76,12 +78,12 @@ class Description:
             taken.add(name)
             self.names[port] = name
 
-    def text(self, title: str, *, locations: bool) -> str:
+    def text(self, *, locations: bool) -> str:
         names = {value: f"%{self.names[port]}" for port, value in self.inputs.items()}
         arguments = ", ".join(
             f"{n}: {_tensor_type(v.shape, _element(v))}" for v, n in names.items()
         )
-        lines = [f"hc.model @{_identifier(title)}({arguments}) {{"]
+        lines = [f"hc.model @{_identifier(self.title)}({arguments}) {{"]
         for value in self.values:
             if value in names:
                 continue

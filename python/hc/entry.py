@@ -20,22 +20,26 @@ class TensorInfo(NamedTuple):
 
 
 class Entry:
-    def __init__(self, path: PathLike, name: str, weights: PathLike | None, threads: int):
+    def __init__(
+        self, path: PathLike, name: str, weights: PathLike | None, threads: int, device: int
+    ):
         self.model = _native.Model(os.fspath(path), name)
         if weights is not None:
-            self.model.load_weights(os.fspath(weights))
+            self.model.load_weights(os.fspath(weights), device)
         self.inputs = [TensorInfo(*fields) for fields in self.model.inputs]
         self.outputs = [TensorInfo(*fields) for fields in self.model.outputs]
-        self.threads = threads
-        self.idle = [_native.Context(self.model, threads)]
+        self.options = (threads, device)
+        self.idle = [_native.Context(self.model, *self.options)]
 
-    def run(self, inputs: Sequence[object], outputs: Sequence[object]) -> None:
-        """Takes contiguous arrays or DLPack capsules."""
+    def run(
+        self, inputs: Sequence[object], outputs: Sequence[object], stream: int | None = None
+    ) -> None:
+        """Takes contiguous arrays or DLPack capsules, which are on the GPU if a stream is given."""
         try:
             context = self.idle.pop()
         except IndexError:
-            context = _native.Context(self.model, self.threads)
+            context = _native.Context(self.model, *self.options)
         try:
-            context.run(inputs, outputs)
+            context.run(inputs, outputs, stream)
         finally:
             self.idle.append(context)

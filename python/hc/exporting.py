@@ -12,7 +12,6 @@ from .entry import PathLike
 from .errors import UnsupportedError
 from .graph import Value, constant
 from .rules.table import Argument
-from .tracing.recorder import tensors_in
 from .tracing.state import State
 from .tracing.trace import Trace, trace
 
@@ -23,21 +22,23 @@ def export(
     """Writes model.mlir and model.safetensors: the module in eval mode, for these shapes."""
     module = module.original if isinstance(module, Compiled) else module
     args = (example_inputs,) if isinstance(example_inputs, Tensor) else tuple(example_inputs)
-    count = len(tensors_in(args))
     traced = _trace_inference(module, args)
+    if traced.branches:
+        raise UnsupportedError("an exported model cannot branch on a tensor's value")
     results = [r for r in traced.results[: traced.structure.num_leaves] if r is not None]
     if not results or not all(isinstance(r, Value | Tensor) and all(r.shape) for r in results):
         raise UnsupportedError("an exported model must return tensors, none of them empty")
 
     description = Description(
+        traced.title,
         [constant(r) if isinstance(r, Tensor) else r for r in results],
-        lambda port: port.index is None or port.index >= count,
-        keep=traced.arguments,
+        lambda port: not traced.is_argument(port),
+        keep=list(filter(None, traced.arguments)),
     )
     if changed := [port.name for port in description.parameters if traced.changes(port)]:
         raise UnsupportedError(f"each call changes {', '.join(changed)}, but weights are fixed")
     Path(folder).mkdir(parents=True, exist_ok=True)
-    Path(folder, "model.mlir").write_text(description.text(type(module).__name__, locations=False))
+    Path(folder, "model.mlir").write_text(description.text(locations=False))
     description.save_weights(Path(folder, "model.safetensors"))
 
 

@@ -48,6 +48,7 @@ class Port:
     tensor: Tensor
     index: int | None = None  # Among the call's tensors. Otherwise the port is always `tensor`.
     written: bool = False
+    is_constant: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -297,10 +298,10 @@ def _compact_constant(tensor: Tensor) -> Value:
             tensor = first
     tensor = tensor.detach().clone(memory_format=torch.contiguous_format)
     if tensor.numel() > MAX_INLINE:
-        return from_port(Port("constant", tensor)).broadcast(shape)
+        return from_port(Port("constant", tensor, is_constant=True)).broadcast(shape)
+    tensor = tensor.squeeze() if tensor.numel() == 1 else tensor
     if tensor.is_complex():
         return make(constant(tensor.real), constant(tensor.imag)).broadcast(shape)
-    tensor = tensor.squeeze() if tensor.numel() == 1 else tensor
     return emit("constant", [], tensor.shape, tensor.dtype, value=tensor.cpu()).broadcast(shape)
 
 

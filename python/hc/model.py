@@ -37,8 +37,10 @@ def _from_memory(array: Array, info: TensorInfo) -> Array:
 class Model:
     """A compiled model. Call it with one array for each input; threads may share it."""
 
-    def __init__(self, path: PathLike, weights: PathLike | None = None, *, threads: int = 0):
-        self._entry = Entry(path, "forward", weights, threads)
+    def __init__(
+        self, path: PathLike, weights: PathLike | None = None, *, threads: int = 0, device: int = 0
+    ):
+        self._entry = Entry(path, "forward", weights, threads, device)
         self.inputs, self.outputs = self._entry.inputs, self._entry.outputs
 
     def __call__(self, *inputs: ArrayLike) -> Array | tuple[Array, ...]:
@@ -80,9 +82,12 @@ class Model:
         ]
 
 
-def load(path: PathLike, weights: PathLike | None = None, *, threads: int = 0) -> Model:
+def load(
+    path: PathLike, weights: PathLike | None = None, *, threads: int = 0, device: int = 0
+) -> Model:
     """Opens a model, which is native code, and packs the weights of a safetensors file.
 
-    With `threads=0` it runs on every CPU that the process may use.
+    With `threads=0` it runs on every CPU that the process may use. `device` is the GPU's number,
+    for a model that was compiled for one.
     """
-    return Model(path, weights, threads=threads)
+    return Model(path, weights, threads=threads, device=device)

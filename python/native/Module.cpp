@@ -4,10 +4,12 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
+#include <bit>
 #include <vector>
 
 namespace nb = nanobind;
@@ -61,14 +63,18 @@ auto addresses(const std::vector<Array> &arrays, Tensors tensors, int device) {
 }
 
 struct Context {
-  Context(const hc::Model &model, int threads)
-      : model(model), context(model, {.threads = threads}) {}
+  Context(const hc::Model &model, int threads, int device)
+      : model(model), context(model, {.threads = threads, .device = device}) {}
 
-  void run(const std::vector<Input> &inputs,
-           const std::vector<Output> &outputs) {
-    int device = nb::device::cpu::value;
-    context.run(addresses(inputs, model.inputs(), device),
-                addresses(outputs, model.outputs(), device));
+  void run(const std::vector<Input> &inputs, const std::vector<Output> &outputs,
+           std::optional<uintptr_t> stream) {
+    int device = stream ? nb::device::cuda::value : nb::device::cpu::value;
+    auto from = addresses(inputs, model.inputs(), device);
+    auto to = addresses(outputs, model.outputs(), device);
+    if (stream)
+      context.enqueue(from, to, std::bit_cast<void *>(*stream));
+    else
+      context.run(from, to);
   }
 
   const hc::Model &model;
@@ -95,8 +101,8 @@ NB_MODULE(_native, module) {
       .def(nb::init<std::string, std::string>())
       .def(
           "load_weights",
-          [](Model &model, const std::string &path) {
-            model.loadWeights(path);
+          [](Model &model, const std::string &path, int device) {
+            model.loadWeights(path, {.device = device});
           },
           WithoutGil())
       .def_prop_ro("inputs", [](Model &m) { return describe(m.inputs()); })
@@ -105,7 +111,7 @@ NB_MODULE(_native, module) {
                    [](Model &m) { return m.info().unsplittable; });
 
   nb::class_<Context>(module, "Context")
-      .def(nb::init<const Model &, int>(), nb::keep_alive<1, 2>())
+      .def(nb::init<const Model &, int, int>(), nb::keep_alive<1, 2>())
       .def("run", &Context::run, nb::arg().noconvert(), nb::arg().noconvert(),
-           WithoutGil());
+           nb::arg().none(), WithoutGil());
 }

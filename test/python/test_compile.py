@@ -147,6 +147,20 @@ def test_writes_reach_arguments_and_attributes():
     assert x.tolist() == [0, 2]
 
 
+def test_branches_follow_the_data():
+    def shrink(x):
+        if x.isnan().any():
+            raise ValueError("diverged")
+        while x.sum() > 4:
+            x = x / 2
+        return x
+
+    fast = hc.compile(Function(shrink))
+    assert [fast(torch.tensor(x)).item() for x in (3.0, 20.0, 6.0, 1.0)] == [3, 2.5, 3, 1]
+    with pytest.raises(ValueError, match="diverged"):
+        fast(torch.tensor(torch.nan))
+
+
 def test_a_counter_still_counts():
     class Counter(nn.Module):
         def __init__(self):
@@ -199,9 +213,9 @@ def test_torch_compile():
 
 
 def unsupported(x):
-    y = torch.linalg.det(x)
+    y = torch.linalg.inv(x)
     z = x.sort().values
-    return y + z if x.sum() > 0 else y - z
+    return y + z
 
 
 @pytest.mark.parametrize("compile", [hc.compile, lambda m: torch.compile(m, backend="hc")])
@@ -209,7 +223,7 @@ def test_unsupported_ops_are_listed_with_their_lines(compile):
     with pytest.raises(hc.UnsupportedError) as error:
         compile(Function(unsupported))(real(3, 3))
     line = inspect.getsourcelines(unsupported)[1]
-    assert f"{__file__}:{line + 1}: aten.linalg_det" in str(error.value)
+    assert f"{__file__}:{line + 1}: aten.linalg_inv" in str(error.value)
     assert f"{__file__}:{line + 2}: aten.sort" in str(error.value)
 
 

@@ -240,6 +240,7 @@ CASES = {
         ),
         IMAGE,
     ),
+    "determinants": (lambda u: (u[..., :2, :2].det(), torch.linalg.det(u[..., :3, :3])), IMAGE),
     "attention": (
         lambda x: (
             F.scaled_dot_product_attention(x, x, x, is_causal=True),

@@ -1,11 +1,13 @@
 """Convolutions, dense layers and matrix products."""
 
+import functools
 import math
 
 import torch
 from torch import Tensor
 
-from ..graph import Scalar, Value, common_shape, emit
+from ..errors import UnsupportedError
+from ..graph import Scalar, Value, common_shape, emit, widen
 from .table import RULES, Argument, Result, Sizes, decomposition, per_axis, ranks, rule
 
 
@@ -128,3 +130,21 @@ def _attention(*args: Argument, **kwargs: Argument) -> Tensor:
         args = (*args[:3], mask, *args[4:])
     result: Tensor = torch.ops.aten._scaled_dot_product_attention_math(*args, **kwargs)[0]
     return result
+
+
+@rule("linalg_det", "det")
+def _det(out: Result, matrix: Value) -> Value:
+    """Laplace's expansion, which serves the covariances of whitening norms."""
+    size = matrix.shape[-1]
+    if size > 3:
+        raise UnsupportedError("hc has determinants up to 3x3 only")
+    matrix = widen(matrix, torch.float64)
+
+    def minor(columns: list[int]) -> Value:
+        row = matrix.at(-2, size - len(columns))
+        if len(columns) == 1:
+            return row.at(-1, columns[0])
+        terms = [row.at(-1, c) * minor([other for other in columns if other != c]) for c in columns]
+        return functools.reduce(lambda rest, term: term - rest, reversed(terms))
+
+    return minor(list(range(size)))

@@ -40,13 +40,20 @@ class View:
     def read(self) -> Value:
         whole = self.parent.read()
         if not self._last or self._last[0] is not whole:
-            self._last = whole, self.get(whole.detach() if self.detached else whole)
+            value = self.get(whole.detach() if self.detached else whole)
+            # A detached view has a history of its own, which a write to its parent leaves alone.
+            self._last = (
+                whole,
+                unrecorded(self._last[1], value) if self.detached and self._last else value,
+            )
         return self._last[1]
 
     def write(self, value: Value) -> None:
         whole = self.parent.read()
         new = self.put(whole, value)
         self.parent.write(unrecorded(whole, new) if self.detached else new)
+        if self.detached:
+            self._last = self.parent.read(), value
 
 
 def memory_of(alias: Memory | View) -> Memory:

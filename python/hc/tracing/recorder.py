@@ -50,9 +50,11 @@ def tensors_in(tree: object) -> list[Tensor]:
 class Recorder(TorchDispatchMode):
     """Enter it below autograd, where composite ops such as a complex conv2d are still whole."""
 
-    def __init__(self, layers: Mapping[int, str], gradients: bool):
+    def __init__(self, layers: Mapping[int, str], gradients: bool, path: Sequence[bool]):
+        """The first branches on a tensor's value follow `path`."""
         super().__init__()  # type: ignore[no-untyped-call]
-        self.layers, self.gradients = layers, gradients
+        self.layers, self.gradients, self.path = layers, gradients, path
+        self.branches: list[tuple[Value, bool]] = []
         self.aliases = WeakIdKeyDictionary()
         self.external: list[Memory] = []
         self.problems: dict[str, None] = {}
@@ -133,6 +135,9 @@ class Recorder(TorchDispatchMode):
             return self._view(call, *view)
         if name in _QUERIES or op.namespace == "profiler":
             return call.run()
+        is_test = name == "is_nonzero" or (name == "item" and call.args[0].dtype == torch.bool)
+        if is_test and not self.is_constant(call.args[0]):
+            return self._branch(call.args[0])
         operands = tensors_in((call.args[name in _FACTORIES :], call.kwargs))
         is_random = torch.Tag.nondeterministic_seeded in op.tags
         is_composite = op.has_kernel_for_dispatch_key(DispatchKey.CompositeImplicitAutograd)
@@ -149,6 +154,12 @@ class Recorder(TorchDispatchMode):
         if not rule and op in decomposition_table and op not in self._expanding:
             return self._expand(call, decomposition_table[op])
         return self._record(call, rule, is_random)
+
+    def _branch(self, condition: Tensor) -> bool:
+        count, taken = len(self.branches), bool(condition)
+        taken = self.path[count] if count < len(self.path) else taken
+        self.branches.append((self.read(condition).to(torch.bool), taken))
+        return taken
 
     def _expand(self, call: Call, decomposition: Callable[..., Argument]) -> Argument:
         self._expanding.append(call.op)

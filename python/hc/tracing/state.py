@@ -36,7 +36,7 @@ class State:
         self._before: dict[int, dict[str, Any]] = {}
         # The signature names these by their ids, so they must live as long as it does.
         self.opaque: list[object] = []
-        self.signature = self._describe(module, "")
+        self.signature = repr(self._describe(module, ""))
         self._contents = list(chain.from_iterable(self._containers))
         self._ids = list(map(id, self._contents))
 

@@ -29,14 +29,19 @@ from .state import PLAIN, Slot, State
 class Trace:
     """A port's index counts the tensors among the arguments, and then those of the state."""
 
+    title: str
     device: torch.device
-    arguments: list[Value]
+    arguments: list[Value | None]  # None for an empty one.
     # The leaves of what the module returns, and then the new contents of `rebound` and `written`.
     results: list[Argument]
     structure: TreeSpec
     rebound: list[Slot]
     written: list[Port]
+    branches: list[tuple[Value, bool]]  # The trace holds only if each condition has this value.
     key: Port | None  # Seeds the random ops.
+
+    def is_argument(self, port: Port) -> bool:
+        return port.index is not None and port.index < len(self.arguments)
 
     def changes(self, port: Port) -> bool:
         """Whether the next call finds other values in the port."""
@@ -49,7 +54,11 @@ def is_tracing() -> bool:
 
 
 def trace(
-    module: nn.Module, state: State, args: Sequence[Argument], kwargs: dict[str, Argument]
+    module: nn.Module,
+    state: State,
+    args: Sequence[Argument],
+    kwargs: dict[str, Argument],
+    path: Sequence[bool] = (),
 ) -> Trace:
     """Leaves the arguments, the module's tensors and the random generators as they were."""
     gradients = torch.is_grad_enabled()
@@ -58,14 +67,14 @@ def trace(
     leaves, structure = tree_flatten((args, kwargs))
     with _below_autograd(device, gradients):
         leaves = [leaf.detach().clone() if isinstance(leaf, Tensor) else leaf for leaf in leaves]
-        recorder = Recorder({id(m): name for name, m in module.named_modules()}, gradients)
+        recorder = Recorder({id(m): name for name, m in module.named_modules()}, gradients, path)
         names = _argument_names(module, args, kwargs) + state.names
         for index, (tensor, original) in enumerate(
             zip(tensors_in(leaves) + state.tensors, given + state.tensors, strict=True)
         ):
             declare = recorder.declare_argument if index < len(given) else recorder.declare
             declare(Port(names[index], tensor, index), original.requires_grad)
-        arguments = [memory.value for memory in recorder.external[: len(given)] if memory.value]
+        arguments = [memory.value for memory in recorder.external[: len(given)]]
 
         args, kwargs = tree_unflatten(leaves, structure)
         try:
@@ -77,15 +86,26 @@ def trace(
         slots = [slot for slot, _ in rebound]
         results = [_result(recorder, leaf) for leaf in results + [t for _, t in rebound]]
         del rebound
-        written = [(m.port, m.read()) for m in recorder.external if m.port and m.port.written]
+        written = [(m, m.read()) for m in recorder.external if m.port and m.port.written]
         _check_leftovers(recorder)
 
     if recorder.problems:
         lines = "".join(f"\n  {problem}" for problem in recorder.problems)
         raise UnsupportedError(f"hc cannot compile {type(module).__name__}:{lines}")
-    results += [value for _, value in written]
+    # The module's own tensors get no history from a write.
+    results += [v if m in recorder.external[: len(given)] else v.detach() for m, v in written]
     key = next((value.port for value in recorder.keys.values()), None)
-    return Trace(device, arguments, results, structure, slots, [p for p, _ in written], key)
+    return Trace(
+        type(module).__name__,
+        device,
+        arguments,
+        results,
+        structure,
+        slots,
+        [m.port for m, _ in written if m.port],
+        recorder.branches,
+        key,
+    )
 
 
 @contextmanager

@@ -1,0 +1,103 @@
+"""A compiled graph as a differentiable function of PyTorch's tensors."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import torch
+from torch import Tensor
+from torch._C import _to_dlpack
+
+from . import cache
+from .description import Description
+from .entry import Entry
+from .errors import UnsupportedError
+from .graph import Value, walk
+from .rules.table import Argument
+
+Types: TypeAlias = list[tuple[Sequence[int], torch.dtype]]
+
+
+def _plain(tensor: Tensor) -> Tensor:
+    """The tensor's values, row-major and with no lazy conjugation."""
+    if tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg():
+        return tensor
+    return tensor.clone(memory_format=torch.contiguous_format)
+
+
+class Kernels:
+    """Takes a tensor for each of the description's inputs."""
+
+    def __init__(
+        self,
+        description: Description,
+        results: Sequence[Value],
+        device: torch.device,
+        flags: list[str],
+    ):
+        """`results` are the description's outputs as PyTorch is to see them."""
+        self.device = device
+        self.types: Types = [(value.shape, value.dtype) for value in results]
+        self.inert = [index for index, value in enumerate(results) if not value.differentiable]
+        reached = {v.port for v in walk(description.outputs, lambda v: v.differentiable)}
+        self.wanted = [port in reached for port in description.inputs]
+        self.overwritten = [index for index, port in enumerate(description.inputs) if port.written]
+
+        threads = torch.get_num_threads()
+        if device.type == "cuda":
+            major, minor = torch.cuda.get_device_capability(device)
+            flags = [*flags, "--target=nvptx", f"--chip=sm_{min(10 * major + minor, 80)}"]
+        else:
+            flags = [*flags, f"--threads={threads}"]
+        if names := [description.names[port] for port in description.inputs if port in reached]:
+            flags.append(f"--backward={','.join(names)}")
+        model = cache.translate(description.text(locations=True), flags)
+        with tempfile.TemporaryDirectory() as folder:
+            weights = Path(folder, "weights.safetensors")
+            description.save_weights(weights)
+            options = (weights, threads, device.index or 0)
+            self.forward = Entry(model, "forward", *options)
+            self.backward = Entry(model, "backward", *options) if names else None
+
+    def __call__(self, inputs: list[Tensor]) -> Sequence[Tensor]:
+        if not self.backward:
+            return self.run(self.forward, inputs, self.types)
+        for index in self.overwritten:
+            inputs[index] = inputs[index].clone()  # The backward pass needs the old values.
+        outputs: Sequence[Tensor] = _Differentiable.apply(self, *inputs)
+        return outputs
+
+    def run(self, entry: Entry, inputs: Sequence[Tensor], types: Types) -> list[Tensor]:
+        device = self.device
+        outputs = [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in types]
+        stream = None if device.index is None else torch.cuda.current_stream(device).cuda_stream
+        entry.run([_to_dlpack(_plain(t)) for t in inputs], list(map(_to_dlpack, outputs)), stream)
+        return outputs
+
+
+class _Differentiable(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Argument, kernels: Kernels, *inputs: Tensor) -> tuple[Tensor, ...]:
+        ctx.kernels, inputs = kernels, tuple(map(_plain, inputs))
+        types = [*kernels.types, (kernels.forward.outputs[-1].shape, torch.int32)]
+        *outputs, saved = kernels.run(kernels.forward, inputs, types)
+        ctx.save_for_backward(*inputs, saved)
+        ctx.mark_non_differentiable(*(outputs[index] for index in kernels.inert))
+        return tuple(outputs)
+
+    @staticmethod
+    def backward(ctx: Argument, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise UnsupportedError("hc has no second derivatives, so create_graph must be False")
+        kernels: Kernels = ctx.kernels
+        assert kernels.backward
+        *inputs, saved = ctx.saved_tensors
+        seeds = [
+            g for g in gradients if g is not None and (g.is_floating_point() or g.is_complex())
+        ]
+        types: Types = [
+            (t.shape, t.dtype) for t, w in zip(inputs, kernels.wanted, strict=True) if w
+        ]
+        results = iter(kernels.run(kernels.backward, [*inputs, *seeds, saved], types))
+        return None, *(next(results) if wanted else None for wanted in kernels.wanted)
