@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -38,6 +39,7 @@ class Kernels:
     ):
         """`results` are the description's outputs as PyTorch is to see them."""
         self.device = device
+        self._spare: list[Tensor] = []
         self.types: Types = [(value.shape, value.dtype) for value in results]
         self.inert = [index for index, value in enumerate(results) if not value.differentiable]
         reached = {v.port for v in walk(description.outputs, lambda v: v.differentiable)}
@@ -68,11 +70,34 @@ class Kernels:
         outputs: Sequence[Tensor] = _Differentiable.apply(self, *inputs)
         return outputs
 
-    def run(self, entry: Entry, inputs: Sequence[Tensor], types: Types) -> list[Tensor]:
+    def room_to_save(self) -> Tensor:
+        """Reuses the last buffer once autograd is done with it: new pages can double a step."""
+        with suppress(IndexError):
+            buffer = self._spare.pop()
+            # The tensor and its storage's Python object are two users.
+            if torch._C._storage_Use_Count(buffer.untyped_storage()._cdata) == 2:
+                return self._lend(buffer)
+        shape = self.forward.outputs[-1].shape
+        return self._lend(torch.empty(shape, dtype=torch.int32, device=self.device))
+
+    def _lend(self, buffer: Tensor) -> Tensor:
+        loan = buffer.detach()
+        if buffer.is_cpu:  # PyTorch has a pool of its own for a GPU.
+            self._spare[:] = [buffer]
+        return loan
+
+    def run(
+        self, entry: Entry, inputs: Sequence[Tensor], types: Types, *more: Tensor
+    ) -> list[Tensor]:
+        """Fills new tensors of these types, and then `more`."""
         device = self.device
         outputs = [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in types]
         stream = None if device.index is None else torch.cuda.current_stream(device).cuda_stream
-        entry.run([_to_dlpack(_plain(t)) for t in inputs], list(map(_to_dlpack, outputs)), stream)
+        entry.run(
+            [_to_dlpack(_plain(t)) for t in inputs],
+            list(map(_to_dlpack, (*outputs, *more))),
+            stream,
+        )
         return outputs
 
 
@@ -80,8 +105,8 @@ class _Differentiable(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Argument, kernels: Kernels, *inputs: Tensor) -> tuple[Tensor, ...]:
         ctx.kernels, inputs = kernels, tuple(map(_plain, inputs))
-        types = [*kernels.types, (kernels.forward.outputs[-1].shape, torch.int32)]
-        *outputs, saved = kernels.run(kernels.forward, inputs, types)
+        saved = kernels.room_to_save()
+        outputs = kernels.run(kernels.forward, inputs, kernels.types, saved)
         ctx.save_for_backward(*inputs, saved)
         ctx.mark_non_differentiable(*(outputs[index] for index in kernels.inert))
         return tuple(outputs)

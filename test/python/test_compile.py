@@ -177,15 +177,17 @@ def test_a_counter_still_counts():
 
 
 def test_backward_twice_and_after_other_calls():
-    module, u = dense(), cplx(2, 4)
+    layer, u = dense(), cplx(2, 4)
+    module = nn.Sequential(layer, nn.Tanh(), nn.Linear(3, 2, dtype=torch.complex64))
     fast = hc.compile(module)
+    fast(u)
     loss = fast(u).abs().sum()
     fast(cplx(2, 4))
-    want = torch.autograd.grad(module(u).abs().sum(), module.weight)[0]
+    want = torch.autograd.grad(module(u).abs().sum(), layer.weight)[0]
     for _ in range(2):
-        assert_near(torch.autograd.grad(loss, module.weight, retain_graph=True)[0], want)
+        assert_near(torch.autograd.grad(loss, layer.weight, retain_graph=True)[0], want)
     with pytest.raises(hc.UnsupportedError, match="second derivatives"):
-        torch.autograd.grad(loss, module.weight, create_graph=True)
+        torch.autograd.grad(loss, layer.weight, create_graph=True)
 
 
 def test_threads_copies_nesting_and_inference_mode():

@@ -240,6 +240,7 @@ CASES = {
         ),
         IMAGE,
     ),
+    "thin products": (lambda u: (u[..., :2] @ u[0, :, :2], u[:, :, :2] @ u.mT[..., :2]), IMAGE),
     "determinants": (lambda u: (u[..., :2, :2].det(), torch.linalg.det(u[..., :3, :3])), IMAGE),
     "attention": (
         lambda x: (

@@ -7,8 +7,11 @@ import torch
 from torch import Tensor
 
 from ..errors import UnsupportedError
-from ..graph import Scalar, Value, common_shape, emit, widen
+from ..graph import Scalar, Value, common_shape, concat, emit, widen
 from .table import RULES, Argument, Result, Sizes, decomposition, per_axis, ranks, rule
+
+# Products this thin, as in whitening norms, are faster as elementwise ops, which fuse.
+THIN = 2
 
 
 @rule("convolution")
@@ -107,7 +110,19 @@ def _matmul(out: Result, a: Value, b: Value) -> Value:
         return linear(out, a, b.swap(0, 1))
     left, right = a.unsqueeze(0) if a.rank == 1 else a, b.unsqueeze(1) if b.rank == 1 else b
     batch = common_shape([left.at(-1, 0).at(-1, 0), right.at(-1, 0).at(-1, 0)])
-    product = emit("matmul", [left, right], (*batch, left.shape[-2], right.shape[-1]))
+    (rows, inner), columns = left.shape[-2:], right.shape[-1]
+    if inner <= THIN:
+        terms = [left.slice(-1, k, k + 1) * right.slice(-2, k, k + 1) for k in range(inner)]
+        product = functools.reduce(Value.__add__, terms)
+    elif max(rows, columns) <= THIN:
+        sums = [
+            (left.at(-2, i) * right.at(-1, j)).reduce("sum", [-1])
+            for i in range(rows)
+            for j in range(columns)
+        ]
+        product = concat(sums, -1)
+    else:
+        product = emit("matmul", [left, right], (*batch, rows, columns))
     return product.reshape((*batch, *a.shape[-2:-1], *b.shape[1:][-1:]))
 
 
