@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, fx, nn
 
 import hc
 
@@ -22,17 +22,16 @@ Step = Callable[[], Tensor]
 TOLERANCE = 1e-3
 
 
-def inductor(module: nn.Module, wrap_complex: bool) -> Callable[..., Tensor]:
-    compiled = torch.compile(module)
-    config = torch._functorch.config.patch(enable_complex_wrapper=wrap_complex)
-    wrapped: Callable[..., Tensor] = config(lambda *inputs: compiled(*inputs))
-    return wrapped
+def wrapping_inductor(graph: fx.GraphModule, examples: list[Tensor]) -> object:
+    """A back end of its own, or Dynamo would reuse what it compiled without the option."""
+    with torch._functorch.config.patch(enable_complex_wrapper=True):
+        return torch._dynamo.lookup_backend("inductor")(graph, examples)
 
 
 PEERS: dict[str, Callable[[nn.Module], Callable[..., Tensor]]] = {
     "eager": lambda module: module,
-    "inductor": partial(inductor, wrap_complex=False),
-    "wrapper": partial(inductor, wrap_complex=True),
+    "inductor": torch.compile,
+    "wrapper": partial(torch.compile, backend=wrapping_inductor),
 }
 
 

@@ -166,6 +166,7 @@ CASES = {
             u.std(),
             u.norm(dim=0),
             u.cumsum(1),
+            u.prod(1),
         ),
         U,
     ),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from ..graph import Value, iota, widen
+from ..graph import Value, concat, iota, widen
 from .shapes import pad
 from .table import Result, Sizes, name_of, rule
 
@@ -29,6 +29,19 @@ def _sum(
     if x.numbers and x.dtype == out.dtype and x.rank - 1 not in axes:
         return x.numbers.reduce(op, axes).as_pairs().reshape(out.shape)
     return x.to(out.dtype).reduce(op, axes).reshape(out.shape)
+
+
+@rule("prod")
+def _prod(
+    out: Result, x: Value, axis: int | None = None, keep: bool = False, dtype: object = None
+) -> Value:
+    x = x.to(out.dtype)
+    if axis is None or not x.rank:
+        x, axis = x.reshape([math.prod(x.shape)]), 0
+    while half := x.shape[axis] // 2:
+        pairs = x.slice(axis, 0, half) * x.slice(axis, half, 2 * half)
+        x = concat([pairs, x.slice(axis, -1, None)], axis) if x.shape[axis] % 2 else pairs
+    return x.reshape(out.shape)
 
 
 @rule("amax", "amin", "max.default", "min.default")

@@ -153,7 +153,11 @@ def _result(recorder: Recorder, leaf: Argument) -> Argument:
         if not isinstance(leaf, PLAIN):
             recorder.report("the result", f"hc cannot return a {type(leaf).__name__}")
         return leaf
-    return leaf.clone() if recorder.is_constant(leaf) else recorder.read(leaf)
+    try:
+        return leaf.clone() if recorder.is_constant(leaf) else recorder.read(leaf)
+    except UnsupportedError as error:
+        recorder.report("the result", error)
+        return None
 
 
 def _check_leftovers(recorder: Recorder) -> None:
