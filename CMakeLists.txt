@@ -1,8 +1,4 @@
 cmake_minimum_required(VERSION 3.25)
-if(SKBUILD AND NOT DEFINED ENV{CXX})
-  find_program(CMAKE_C_COMPILER clang-22 REQUIRED)
-  find_program(CMAKE_CXX_COMPILER clang++-22 REQUIRED)
-endif()
 project(hc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HC_COMPILER "Build the compiler, which needs MLIR" ON)
