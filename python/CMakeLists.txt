@@ -9,10 +9,11 @@ nanobind_add_module(_pairnet NB_SUPPRESS_WARNINGS native/PairNet.cpp)
 target_link_libraries(_pairnet PRIVATE hc_pairnet)
 
 if(SKBUILD)
-  set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)
+  set_target_properties(_native _pairnet hc-pairnet hc-run hc-train
+    PROPERTIES INSTALL_RPATH $ORIGIN)
   set_target_properties(hc-opt hc-translate PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS _native _pairnet hc_runtime hc-translate DESTINATION hc)
-  install(TARGETS hc-opt hc-translate hc-run hc-train hc-pairnet DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS _native _pairnet hc_runtime hc-opt hc-pairnet hc-run hc-train hc-translate
+    DESTINATION hc)
   return()
 endif()
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from . import _native
+from . import tools
 from .errors import CompileError, Error
 
 
@@ -42,7 +42,7 @@ def _digest(data: bytes) -> bytes:
 
 def translate(description: str, flags: Sequence[str]) -> Path:
     """The compiled model. An entry that does not match its checksum is compiled again."""
-    tool = Path(os.environ.get("HC_BIN") or Path(_native.__file__).parent) / "hc-translate"
+    tool = Path(os.environ.get("HC_BIN") or tools.FOLDER) / "hc-translate"
     status = tool.stat()
     key = repr((description, flags, status.st_size, status.st_mtime_ns, _processor())).encode()
     model = folder() / f"{_digest(key).decode()}.so"
