@@ -3,7 +3,7 @@
 import gc
 import inspect
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import torch
@@ -136,8 +136,10 @@ def _device_of(tensors: Sequence[Tensor]) -> torch.device:
 def _argument_names(
     module: nn.Module, args: Sequence[Argument], kwargs: dict[str, Argument]
 ) -> list[str]:
-    parameters = inspect.signature(module.forward).parameters.values()
-    names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    names: list[str] = []
+    with suppress(ValueError):  # A built-in function has no signature.
+        parameters = inspect.signature(module.forward).parameters.values()
+        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     names += [f"input{index}" for index in range(len(names), len(args))]
     return [
         name + keystr(path)
