@@ -93,6 +93,7 @@ nb::list describe(Tensors tensors) {
 
 } // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares it.
 NB_MODULE(_native, module) {
   nb::exception<hc::Error> error(module, "Error", PyExc_RuntimeError);
 

@@ -5,7 +5,8 @@ import torch
 from torch import fft, nn
 from torch.nn import functional as F
 
-from agreement import Function, check, cplx, real
+import hc
+from agreement import Function, assert_near, check, cplx, real
 
 
 def writes(u, w):
@@ -351,3 +352,8 @@ LAYERS = {
 @pytest.mark.parametrize("name", LAYERS)
 def test_layers(name):
     check(LAYERS[name](), real(2, 3, 6), calls=2)
+
+
+def test_frozen_weights_that_meet_a_constant_state_and_then_data():
+    layer, x = LAYERS["gru"](), real(2, 3, 6)
+    assert_near(hc.compile(layer, freeze=True)(x)[0], layer(x)[0])
