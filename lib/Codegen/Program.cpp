@@ -14,16 +14,18 @@ Buffer *Program::addBuffer(Space space, Type scalar, int64_t elements,
 void Program::sharePackings() {
   DenseMap<Buffer *, Buffer *> twins;
   for (auto &[name, entry] : entries) {
-    std::map<std::tuple<size_t, bool, Ints, SmallVector<Buffer *>>, Buffer *>
+    std::map<std::tuple<size_t, bool, Space, Ints, SmallVector<Buffer *>>,
+             Buffer *>
         seen;
     std::erase_if(entry.launches, [&](const Launch &launch) {
       if (!launch.packs)
         return false;
       SmallVector<Buffer *> sources = launch.args;
       llvm::erase(sources, launch.packs);
-      auto [first, isNew] = seen.try_emplace(
-          {launch.kernel, launch.isBackward, launch.skips, sources},
-          launch.packs);
+      auto [first, isNew] =
+          seen.try_emplace({launch.kernel, launch.isBackward,
+                            launch.packs->space, launch.skips, sources},
+                           launch.packs);
       if (!isNew) {
         twins[launch.packs] = first->second;
         launch.packs->elements = 0;
