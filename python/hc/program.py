@@ -34,7 +34,9 @@ class Program:
         self.is_bare, self.is_random = trace.structure.is_leaf(), bool(trace.key)
         self.path = tuple(taken for _, taken in trace.branches)
         self.targets = [(_source(port), trace.is_argument(port)) for port in trace.written]
+        self.messages = [message for _, message in trace.checks]
         values = [condition for condition, _ in trace.branches]
+        values += [count for count, _ in trace.checks]
         values += [result for result in trace.results if isinstance(result, Value)]
         # Where the graph computes a result, this has the class Value in its place.
         self.results = [Value if isinstance(r, Value) else r for r in trace.results]
@@ -63,6 +65,9 @@ class Program:
         for index, taken in enumerate(self.path):
             if bool(next(outputs)) != taken:
                 return Detour((*self.path[:index], not taken), seed)
+        for message in self.messages:
+            if next(outputs):
+                raise IndexError(message)
         results = [next(outputs) if r is Value else _constant(r, tensors) for r in self.results]
         if self.targets or self.rebound:
             self._update(tensors, results)

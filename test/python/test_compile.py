@@ -161,6 +161,26 @@ def test_branches_follow_the_data():
         fast(torch.tensor(torch.nan))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i: x[:, i],
+        lambda x, i: x[i, i],
+        lambda x, i: x.index_select(1, i),
+        lambda x, i: x.gather(0, i[None]),
+        lambda x, i: x.scatter(1, i[None], 1.0),
+        lambda x, i: x.index_put((i,), x[:2]),
+        lambda x, i: nn.functional.embedding(i, x),
+    ],
+)
+def test_an_index_is_checked_in_every_call(function):
+    fast, x, good = hc.compile(Function(function)), torch.randn(3, 3), torch.tensor([0, 2])
+    assert_near(fast(x, good), function(x, good))
+    for stray in (3, -4):
+        with pytest.raises(IndexError, match=r"test_compile.py:\d+: an index is out of range"):
+            fast(x, torch.tensor([0, stray]))
+
+
 def test_a_counter_still_counts():
     class Counter(nn.Module):
         def __init__(self):

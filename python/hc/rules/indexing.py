@@ -1,7 +1,7 @@
 """Reads and writes at positions that tensors give."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from torch import Tensor
 from ..errors import UnsupportedError
 from ..graph import Operand, Value, common_shape, constant, emit, iota, widen
 from .pools import take_maxima
-from .table import Result, decomposition, name_of, rule
+from .table import Argument, Result, decomposition, name_of, rule
 
 
 def gather(x: Value, index: Value, axis: int) -> Value:
@@ -53,6 +53,30 @@ def put_at(x: Value, positions: Value, new: Value, accumulate: bool) -> Value:
     counts = spread(widen(1, dtype))
     is_hit = counts.compare("gt", 0)
     return (sums / counts.where(is_hit, 1)).to(x.dtype).where(is_hit, x)
+
+
+def stray_indices(name: str, args: Sequence[Argument]) -> Iterator[Value]:
+    """For each computed index of an ATen op, how many of its entries PyTorch would refuse."""
+    if name in ("index", "index_put", "_index_put_impl"):
+        x, axis = args[0], 0
+        for index in args[1]:
+            is_mask = index and index.dtype == torch.bool
+            if index and not is_mask:
+                yield from _count_outside(index, -x.shape[axis], x.shape[axis])
+            axis += index.rank if is_mask else 1
+    elif name == "embedding":
+        yield from _count_outside(args[1], 0, args[0].shape[0])
+    elif name in ("index_select", "gather", "scatter", "scatter_add"):
+        x, axis, index = args[:3]
+        if name != "gather" or not take_maxima(x, axis, index):
+            yield from _count_outside(index, 0, (x.shape or [1])[axis])
+
+
+def _count_outside(index: Value, start: int, stop: int) -> Iterator[Value]:
+    if index.known is None and index.op != "empty":
+        flat = _flat(index)
+        below, above = (flat.compare(*bound) for bound in (("lt", start), ("ge", stop)))
+        yield (below.to(torch.int64) + above.to(torch.int64)).reduce("sum", [0])
 
 
 def _all_positions(x: Value) -> Value:

@@ -15,7 +15,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from ..errors import UnsupportedError
 from ..graph import Port, Value, check_dtype, constant, from_port, walk
-from ..rules import table
+from ..rules import indexing, table
 from ..rules.table import Argument, Result
 from .aliases import Memory, View, memory_of, unrecorded
 from .locations import locate
@@ -55,6 +55,7 @@ class Recorder(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self.layers, self.gradients, self.path = layers, gradients, path
         self.branches: list[tuple[Value, bool]] = []
+        self.checks: list[tuple[Value, str]] = []
         self.aliases = WeakIdKeyDictionary()
         self.external: list[Memory] = []
         self.problems: dict[str, None] = {}
@@ -255,7 +256,10 @@ class Recorder(TorchDispatchMode):
             for value, tensor in zip(tree_leaves(made), tensors, strict=True)
         ]
         location = locate(self.layers)
-        for value in walk(values, lambda v: not v.location):
+        strays = list(indexing.stray_indices(table.name_of(op), args))
+        message = f"{location.file}:{location.line}: an index is out of range"
+        self.checks += [(count, message) for count in strays]
+        for value in walk(values + strays, lambda v: not v.location):
             if value.op == "empty":
                 raise UnsupportedError("an operand is empty")
             value.location = location

@@ -38,6 +38,9 @@ class Trace:
     rebound: list[Slot]
     written: list[Port]
     branches: list[tuple[Value, bool]]  # The trace holds only if each condition has this value.
+    checks: list[
+        tuple[Value, str]
+    ]  # Each must be zero, or else it is an IndexError with this text.
     key: Port | None  # Seeds the random ops.
 
     def is_argument(self, port: Port) -> bool:
@@ -104,6 +107,7 @@ def trace(
         slots,
         [m.port for m, _ in written if m.port],
         recorder.branches,
+        recorder.checks,
         key,
     )
 
