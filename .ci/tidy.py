@@ -53,7 +53,7 @@ def unchecked_sources(build: Path, stamps: Path) -> list[tuple[Path, Path]]:
     result = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source, words = Path(entry["file"]), shlex.split(entry["command"])
-        if source.is_relative_to(build):
+        if source.is_relative_to(build) or not source.is_relative_to(ROOT):
             continue
         configs = [c for folder in source.parents if (c := folder / ".clang-tidy").exists()]
         files = [source, *configs, *includes[words[words.index("-o") + 1]]]
