@@ -251,11 +251,14 @@ private:
         })};
       else
         builder.transpose(list);
+      const Placement &place = program.placements.at(result);
       Index address = evaluator.address(result, index);
-      for (auto [lane, value] : llvm::enumerate(list))
-        builder.store(value,
-                      builder.memory(program.placements.at(result).buffer),
-                      address.atLane(int64_t(lane)).spread());
+      for (auto [lane, value] : llvm::enumerate(list)) {
+        Index run = address.atLane(int64_t(lane));
+        // If the planes lie side by side, even the innermost axis has gaps.
+        run.lane = place.strides[storeAxis] / parts;
+        builder.store(value, builder.memory(place.buffer), run);
+      }
     }
   }
 

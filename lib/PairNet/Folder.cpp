@@ -10,7 +10,6 @@ namespace hc::pairnet {
 
 using Json = nlohmann::ordered_json;
 
-constexpr const char *schemaFile = "pairnet.json";
 constexpr int formatVersion = 1;
 
 const char *nameOf(Role role) {

@@ -9,6 +9,7 @@
 
 namespace hc::pairnet {
 
+inline constexpr const char *schemaFile = "pairnet.json";
 inline constexpr const char *descriptionFile = "model.mlir";
 inline constexpr const char *weightsFile = "model.safetensors";
 

@@ -43,11 +43,15 @@ Loss crossEntropy(Term logits, Term labels, const ValidRows &valid) {
 
 Loss binaryCrossEntropy(Term p, Term labels, const ValidRows &valid) {
   Term weights = meanWeights(p, valid), one = p.constant(1);
-  if (auto sigmoid = p.value.getDefiningOp<SigmoidOp>()) {
+  Value source = p.value;
+  while (auto reshape = source.getDefiningOp<ReshapeOp>())
+    source = reshape.getInput();
+  if (auto sigmoid = source.getDefiningOp<SigmoidOp>()) {
     // In f64, 1 + exp(-|x|) keeps what the loss of a sure prediction is made
     // of.
     Type wide = p.builder->getF64Type();
-    Term logits = p.sibling(sigmoid.getInput()), x = logits.cast(wide);
+    Term logits = p.sibling(sigmoid.getInput()).reshape(p.shape()),
+         x = logits.cast(wide);
     Term tail = ((-x.apply<NormOp>()).apply<ExpOp>() + 1.0).apply<LogOp>();
     return {total(x.apply<ReluOp>() - x * labels.cast(wide) + tail,
                   weights.cast(wide)),

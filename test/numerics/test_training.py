@@ -1,6 +1,7 @@
 """Several steps of hc-train beside PyTorch's losses and optimisers."""
 
 import math
+import random
 from functools import partial
 
 import pytest
@@ -195,9 +196,13 @@ def test_cross_entropy_of_huge_logits(hc):
     assert_near(p, [1e4 - 2, -1e4 + 2, -1e30, 0])
 
 
-def test_binary_cross_entropy_learns_from_a_saturated_sigmoid(hc):
+@pytest.mark.parametrize("reshapes", [[], [[-1, 1, 2], [-1, 2]]])
+def test_binary_cross_entropy_learns_from_a_saturated_sigmoid(hc, reshapes):
     graph, v = offset(PLAIN, [200, -200])
-    graph.give_op("sigmoid", v)
+    v = graph.op("sigmoid", v)
+    for shape in reshapes:
+        v = graph.op("reshape", v, shape=shape)
+    graph.give(v)
     loss, p = one_step(hc, graph, [[0.0, 0.0]], "binary-cross-entropy", "sgd", 2)
     assert loss == 100
     assert_near(p, [199, -200])
@@ -280,3 +285,19 @@ def test_the_benchmarks_step_in_f32(tmp_path, name, algebra, batch):
     case = workloads.training_case(name, algebra, batch)
     contender = variants.compiled_for_training(case, 2, tmp_path)
     assert timing.check([contender], case.exact(), case.tolerances)
+
+
+@pytest.mark.seeds(24)
+def test_parameters_of_any_shape(hc, seed):
+    """Sizes of 1, of whole vectors and between, each of which has its own layout and update."""
+    rng = random.Random(seed)
+    graph = Graph(ALGEBRAS[seed % 4], rng.choice(["f32", "f64"]), batch=2, seed=seed)
+    channels = [rng.choice([1, 1, 3, 16, 17, 32]) for _ in range(3)]
+    size, taps = rng.choice([4, 5]), rng.choice([1, 3])
+    u = graph.skewed_input(3, channels[0], size, size)
+    u = graph.op("add", u, graph.weight(1, channels[0], size, size))
+    u = graph.op("conv", u, graph.weight(channels[1], channels[0], 3, 3), padding=1)
+    u = graph.op("mul", graph.op("split_tanh", u), graph.random_parameter(channels[1], 1, size))
+    u = graph.op("conv_transpose", u, graph.weight(channels[1], channels[2], taps, taps))
+    graph.give(u)
+    check_training(hc, graph, stored(graph.random(u.shape)), "mse", "adamw" if seed % 3 else "sgd")

@@ -38,6 +38,10 @@ void runPredict(const Flags &flags) {
   std::error_code ignored;
   if (std::filesystem::equivalent(flags.table, flags.predictions, ignored))
     rt::fail(HC_INVALID_CALL, "-o names the table itself");
+  for (const char *name : {schemaFile, descriptionFile, weightsFile})
+    if (std::filesystem::equivalent(std::filesystem::path(flags.folder) / name,
+                                    flags.predictions, ignored))
+      rt::fail(HC_INVALID_CALL, "-o names the model's own ", name);
   Schema schema = readSchema(flags.folder);
   auto table = Table::open(flags.table, schema.inputs, flags.decimal);
   Table::Values values =
