@@ -49,6 +49,15 @@ def predict(tmp_path, text, folder="model"):
         return list(csv.reader(file))
 
 
+@pytest.mark.parametrize("name", ["train.csv", "model/pairnet.json", "model/model.safetensors"])
+def test_predictions_replace_neither_the_table_nor_the_model(tmp_path, name):
+    fit(tmp_path, CLEAN)
+    before = (tmp_path / name).read_bytes()
+    with pytest.raises(tools.ToolError, match="-o names the"):
+        tools.call("hc-pairnet", "predict", "model", "train.csv", "-o", name)
+    assert (tmp_path / name).read_bytes() == before
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_variants_fit_as_the_clean_table_does(tmp_path, variant):
     assert fit(tmp_path, VARIANTS[variant]) == fit(tmp_path, CLEAN)
