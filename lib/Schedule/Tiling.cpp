@@ -89,8 +89,8 @@ public:
   Search(const Layer &layer, const Constraints &constraints,
          const Machine &machine, bool warm)
       : layer(layer), machine(machine), warm(warm),
-        forced(!constraints.tiles.empty()), pool(constraints.pool),
-        split(constraints.split) {
+        forced(!constraints.tiles.empty()), toCaller(constraints.toCaller),
+        pool(constraints.pool), split(constraints.split) {
     for (size_t i = 0; i < layer.axes.size(); ++i)
       options.push_back(optionsFor(layer, i, constraints));
   }
@@ -175,7 +175,7 @@ private:
       return INFINITY;
     int64_t kept = layer.live ? 0 : blocking.weightBytes;
     double cycles = blocking.cycles + copyCycles(shape) +
-                    poolCycles(plan, shape) + joinCycles(plan, shape) +
+                    laterCycles(plan, shape) + joinCycles(plan, shape) +
                     cyclesPerByte * double(kept);
     candidates.push_back({plan, cycles, kept});
     return cycles;
@@ -223,12 +223,14 @@ private:
                : 0;
   }
 
-  double poolCycles(const Plan &plan, const ContractionShape &shape) const {
+  /// A pass over the results that another plan would save.
+  double laterCycles(const Plan &plan, const ContractionShape &shape) const {
     double pixels = 1;
-    bool fused = true;
+    bool fused = !toCaller || plan.isDirect();
+    for (const AxisTiling &tiling : plan.tilings)
+      pixels *= double(tiling.axis.outputs());
     for (size_t i = 0; i < pool.size(); ++i) {
       const AxisTiling &tiling = plan.tilings[i];
-      pixels *= double(tiling.axis.outputs());
       fused &= !tiling.isDirect() && tiling.tile % pool[i] == 0 &&
                tiling.axis.dilation == 1;
     }
@@ -237,7 +239,7 @@ private:
 
   const Layer &layer;
   const Machine &machine;
-  bool warm, forced;
+  bool warm, forced, toCaller;
   const std::vector<int64_t> &pool;
   std::optional<int64_t> split;
   std::vector<std::vector<Option>> options;

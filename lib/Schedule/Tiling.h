@@ -72,6 +72,9 @@ struct Constraints {
   /// The windows of a pool after the layer. Tiles that hold whole ones save a
   /// pass.
   std::vector<int64_t> pool;
+  /// The results go to the caller, which takes a pass unless the layer is
+  /// direct.
+  bool toCaller = false;
 
   auto operator<=>(const Constraints &) const = default;
 };

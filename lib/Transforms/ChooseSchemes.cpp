@@ -54,15 +54,22 @@ bool shrink(MutableArrayRef<Decision> decisions) {
   return best;
 }
 
-/// The windows of a fusible pool that follows `layer` and its elementwise ops.
-std::vector<int64_t> findPool(Operation *layer) {
+/// The op that takes the result of `layer` and its elementwise ops, if only one
+/// does.
+Operation *findConsumer(Operation *layer) {
   Operation *op = layer;
   do {
     if (!op->hasOneUse())
-      return {};
+      return nullptr;
     op = *op->user_begin();
   } while (isa<ReluOp, AddOp, MulOp, BatchNormOp, ChangeBasisOp>(op));
-  if (!isa<ConvOp>(layer) || !isa<AvgPoolOp, MaxPoolOp>(op) ||
+  return isa<ConvOp>(layer) ? op : nullptr;
+}
+
+/// The windows of a fusible pool that follows `layer`.
+std::vector<int64_t> findPool(Operation *layer) {
+  Operation *op = findConsumer(layer);
+  if (!isa_and_present<AvgPoolOp, MaxPoolOp>(op) ||
       shapeOf(op->getOperand(0)) != shapeOf(layer->getResult(0)))
     return {};
   SmallVector<Axis> axes = Options(op).window();
@@ -128,7 +135,9 @@ struct ChooseSchemesPass : impl::ChooseSchemesBase<ChooseSchemesPass> {
   Constraints constrain(Operation *op, const Layer &layer) {
     hc::Options options(op);
     size_t count = layer.axes.size();
-    Constraints constraints{.pool = findPool(op)};
+    Constraints constraints{
+        .pool = findPool(op),
+        .toCaller = isa_and_present<func::ReturnOp>(findConsumer(op))};
     if (op->hasAttr("product"))
       constraints.product = options.product();
     else if (strict)
