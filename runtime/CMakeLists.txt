@@ -16,7 +16,7 @@ target_link_libraries(hc_files PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_library(hc_runtime_core STATIC
   core/Buffer.cpp core/Device.cpp core/Executor.cpp core/Manifest.cpp
   core/ModelFile.cpp core/ModelLibrary.cpp core/Weights.cpp
-  cpu/CpuDevice.cpp cpu/CpuExecutor.cpp cpu/ThreadPool.cpp
+  cpu/CpuDevice.cpp cpu/CpuExecutor.cpp cpu/Team.cpp cpu/ThreadPool.cpp
   cuda/CudaDevice.cpp cuda/Driver.cpp cuda/Gpu.cpp cuda/Graph.cpp
   cuda/Staging.cpp
   training/Augmenter.cpp training/Checkpoint.cpp training/Exchange.cpp

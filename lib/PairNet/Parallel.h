@@ -12,7 +12,7 @@ namespace hc::pairnet {
 /// no pool on the caller's. Rethrows the failure with the lowest index.
 inline void parallelFor(rt::ThreadPool *pool, int64_t count,
                         const std::function<void(int64_t)> &body) {
-  struct Loop final : rt::ThreadPool::Job {
+  struct Loop final : rt::Team::Job {
     Loop(int64_t count, const std::function<void(int64_t)> &body)
         : body(body), failures(count) {}
 
@@ -31,12 +31,12 @@ inline void parallelFor(rt::ThreadPool *pool, int64_t count,
     std::atomic<int64_t> next = 0;
   } loop(count, body);
 
-  bool shared = pool && count > 1;
-  if (shared)
-    pool->invite(loop);
+  rt::ThreadPool::Loan team = pool && count > 1 ? pool->borrow() : nullptr;
+  if (team)
+    team->invite(loop);
   loop.help(0);
-  if (shared)
-    pool->dismiss();
+  if (team)
+    team->dismiss(loop);
   for (const std::exception_ptr &failure : loop.failures)
     if (failure)
       std::rethrow_exception(failure);

@@ -42,6 +42,13 @@ CpuExecutor::CpuExecutor(const Entry &entry, ThreadPool &pool,
   }
 }
 
+/// A late thread of the last team would share its slot with one of the next.
+void CpuExecutor::changeTeam(Team *next) {
+  if (team && team != next)
+    team->dismiss(*this);
+  team = next;
+}
+
 void CpuExecutor::poison(void *const *outputs) const {
   Buffer::poison(arena, entry.arenaBytes);
   scratch.poison();
@@ -64,13 +71,15 @@ void CpuExecutor::run(const Bindings &bindings, double *launchSeconds) {
   timed = launchSeconds != nullptr;
   if (timed)
     std::fill_n(launchSeconds, steps.size(), 0.0);
+  ThreadPool::Loan loan = shared ? pool.borrow() : nullptr;
+  changeTeam(loan.get());
   for (int64_t slice = 0; slice < entry.slices; ++slice) {
     bind(bindings, slice);
     Clock::time_point start = timed ? Clock::now() : Clock::time_point();
     int64_t first = finished.value.load(std::memory_order_relaxed);
     sliceStart.store(first, std::memory_order_release);
-    if (shared)
-      pool.invite(*this);
+    if (team)
+      team->invite(*this);
     walk(0, bindings.watcher);
     waitUntil(finished.value, first + chunksPerSlice);
     if (timed)

@@ -23,13 +23,13 @@
 
 namespace hc::rt {
 
-class CpuExecutor final : public Executor, ThreadPool::Job {
+class CpuExecutor final : public Executor, Team::Job {
 public:
   /// With `poisons`, each run first fills the arena, the scratch and the
   /// outputs with NaN.
   CpuExecutor(const Entry &entry, ThreadPool &pool, std::byte *packed,
               std::byte *arena, bool poisons = false);
-  ~CpuExecutor() override { pool.dismiss(); }
+  ~CpuExecutor() override { changeTeam(nullptr); }
 
   void run(const Bindings &bindings, double *launchSeconds) override;
   void enqueue(const Bindings &bindings, void *stream) override;
@@ -48,6 +48,7 @@ private:
     std::atomic<int64_t> value = 0;
   };
 
+  void changeTeam(Team *next);
   void poison(void *const *outputs) const;
   void bind(const Bindings &bindings, int64_t slice);
   void help(size_t slot) override { walk(slot, nullptr); }
@@ -61,6 +62,8 @@ private:
   std::vector<Counter> cursors;
 
   ThreadPool &pool;
+  /// The last that was invited.
+  Team *team = nullptr;
   size_t scratchStride;
   Buffer scratch;
   std::vector<Step> steps;

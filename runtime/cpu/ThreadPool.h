@@ -1,73 +1,38 @@
-// Threads that help the caller if they can, and that it never waits for.
+// Lends each call a team of threads.
 //
-// Library pools end a call when every thread has reported back. With one core
-// taken by another process, that turned a 0.03 ms run into one of 8 ms.
+// Models that take turns, as a forward and a backward pass do, get the same
+// team. With a team each, the one that is still awake would take cores from the
+// one that is at work. Calls that overlap get different teams.
 #ifndef HC_CPU_THREADPOOL_H
 #define HC_CPU_THREADPOOL_H
 
-#include <atomic>
-#include <cstddef>
-#include <pthread.h>
-#include <vector>
+#include "cpu/Team.h"
+
+#include <memory>
 
 namespace hc::rt {
 
-/// Two lines, since Intel's prefetcher fetches them in pairs.
-inline constexpr size_t cacheLine = 128;
-
-/// Spins for some tens of microseconds, and then yields the core at each call.
-class Backoff {
-public:
-  void wait();
-
-private:
-  int spinsLeft = 1024;
-};
-
-/// The caller's thread and `size() - 1` others. The child of a fork has none of
-/// them, and starts its own when it first has work for them.
+/// Pools share their teams if they have one size, and were made by threads that
+/// may run on the same CPUs. The last of them ends the threads.
 class ThreadPool {
 public:
-  class Job {
-  public:
-    /// May be called late, or never, for any slot from 1 up.
-    virtual void help(size_t slot) = 0;
-
-  protected:
-    ~Job() = default;
+  struct GiveBack {
+    void operator()(Team *team) const { team->isTaken = false; }
   };
+  using Loan = std::unique_ptr<Team, GiveBack>;
+  struct Teams;
 
   /// 0 asks for a thread for each CPU that the caller may run on.
   explicit ThreadPool(int threads);
-  ThreadPool(const ThreadPool &) = delete;
-  ThreadPool &operator=(const ThreadPool &) = delete;
-  ~ThreadPool();
 
+  /// The caller's thread counts.
   size_t size() const { return slots; }
 
-  /// Asks each of the other threads to help with `job` once.
-  void invite(Job &job);
-
-  /// Returns once no thread is in a job or will enter one uninvited.
-  void dismiss();
+  Loan borrow();
 
 private:
-  void start();
-  void serve();
-  void stop();
-  void forgetIfForked();
-
-  alignas(cacheLine) std::atomic<unsigned> invitations = 0;
-  std::atomic<Job *> current = nullptr;
-  std::atomic<int> callerCpu = -1;
-  std::atomic<bool> stopping = false;
-  alignas(cacheLine) std::atomic<int> helping = 0;
-  std::atomic<size_t> lastSlot = 0;
-
-  alignas(cacheLine) size_t slots;
-  /// How many forks lay behind the process that started `workers`.
-  unsigned generation;
-  std::vector<pthread_t> workers;
+  size_t slots;
+  std::shared_ptr<Teams> teams;
 };
 
 } // namespace hc::rt

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <mutex>
 #include <sched.h>
+#include <thread>
 
 namespace hc::rt::test {
 namespace {
@@ -118,6 +119,25 @@ TEST(ThreadPoolTest, FollowsTheAffinityMask) {
   ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
   EXPECT_EQ(ThreadPool(0).size(), 1U);
   sched_setaffinity(0, sizeof all, &all);
+}
+
+TEST(ThreadPoolTest, SharesATeamBetweenCallsThatDoNotOverlap) {
+  ThreadPool forward(2), backward(2), wider(3);
+  ThreadPool::Loan first = forward.borrow();
+  Team *team = first.get();
+  first.reset();
+  EXPECT_NE(wider.borrow().get(), team);
+  ThreadPool::Loan held = backward.borrow();
+  EXPECT_EQ(held.get(), team);
+  EXPECT_NE(forward.borrow().get(), team);
+}
+
+TEST(ExecutorTest, KeepsLaunchesInOrderWhileTeamsChangeHands) {
+  std::vector<uint32_t> expected = runMirrors(1);
+  std::vector<std::jthread> callers;
+  callers.reserve(4);
+  for (int i = 0; i < 4; ++i)
+    callers.emplace_back([&] { EXPECT_EQ(runMirrors(3), expected); });
 }
 
 TEST(BufferTest, AlignsLargeBuffersToHugePages) {
