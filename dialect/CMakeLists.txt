@@ -7,8 +7,7 @@ hc_tablegen(hc_interfaces_generated Interfaces.td
 add_dependencies(hc_dialect_generated hc_interfaces_generated)
 
 add_library(hc_dialect STATIC
-  Arithmetic.cpp Cells.cpp Dialect.cpp Layers.cpp Norms.cpp Options.cpp Pools.cpp
-  Fourier.cpp Hints.cpp Indexing.cpp
-  Shapes.cpp Syntax.cpp)
+  Arithmetic.cpp Cells.cpp Dialect.cpp Fourier.cpp Hints.cpp Indexing.cpp Layers.cpp
+  Norms.cpp Options.cpp Pools.cpp Shapes.cpp Syntax.cpp)
 hc_use_mlir(hc_dialect)
 target_link_libraries(hc_dialect PUBLIC hc_algebra)

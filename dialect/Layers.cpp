@@ -65,9 +65,9 @@ FailureOr<Type> checkProduct(Operation *op, Value bias, int64_t rank,
 /// Any count will do where inferType is about to object.
 int64_t guessGroups(Operation *op) {
   auto groups = op->getAttrOfType<IntegerAttr>("groups");
-  return groups
-             ? std::clamp<int64_t>(groups.getValue().getSExtValue(), 1, 1 << 22)
-             : 1;
+  return groups ? std::max<int64_t>(
+                      int64_t(groups.getValue().getLimitedValue(1 << 22)), 1)
+                : 1;
 }
 
 /// The weight is operand 1 and the bias operand 2.

@@ -64,6 +64,14 @@ Inferred FlipOp::inferType() {
   return typeOf(getInput());
 }
 
+Inferred CumsumOp::inferType() {
+  Options options(*this);
+  options.axis();
+  if (options.failed() || failed(requireNumbers(*this, getInput())))
+    return failure();
+  return typeOf(getInput());
+}
+
 Inferred SliceOp::inferType() {
   Options options(*this);
   Slice slice = options.slice();

@@ -15,6 +15,8 @@ namespace fs = llvm::sys::fs;
 constexpr size_t maxMegabytes = 256;
 /// MLIR's parser recurses at each bracket.
 constexpr int maxNesting = 100;
+/// And at each operator of an affine expression.
+constexpr size_t maxAffineLength = 2000;
 
 /// A pipe has no size to ask for, and might never end.
 llvm::Expected<std::string> readAll(fs::file_t file) {
@@ -43,21 +45,43 @@ llvm::Expected<std::string> readAll(StringRef path) {
   return readAll(*file);
 }
 
+bool opensAffine(StringRef text, size_t at) {
+  if (text[at] != '<')
+    return false;
+  StringRef before = text.take_front(at).rtrim();
+  return before.ends_with("affine_map") || before.ends_with("affine_set");
+}
+
 llvm::Error checkNesting(StringRef text) {
   int depth = 0;
+  // The depth of the affine map or set that is open, and the length of its last
+  // expression.
+  std::optional<int> affineDepth;
+  size_t length = 0;
   for (size_t i = 0; i < text.size(); ++i) {
+    auto line = [&] { return text.take_front(i).count('\n') + 1; };
+    if (!affineDepth && opensAffine(text, i))
+      affineDepth = depth;
+    length = affineDepth && text[i] != ',' ? length + 1 : 0;
+    if (length > maxAffineLength)
+      return createStringError(
+          "line %zu has an affine expression of more than %zu characters",
+          line(), maxAffineLength);
     if (text.substr(i, 2) == "//") {
       i = std::min(text.find_first_of("\r\n", i), text.size());
-    } else if (text.substr(i, 2) == "->") {
+    } else if (text.substr(i, 2) == "->" ||
+               (affineDepth && text.substr(i, 2) == ">=")) {
       ++i;
     } else if (text[i] == '"') {
       for (++i; i < text.size() && text[i] != '"'; ++i)
         i += text[i] == '\\';
     } else if (StringRef(")]}>").contains(text[i])) {
       depth = std::max(depth - 1, 0);
+      if (depth == affineDepth)
+        affineDepth.reset();
     } else if (StringRef("([{<").contains(text[i]) && ++depth > maxNesting) {
       return createStringError("line %zu has brackets more than %d deep",
-                               text.take_front(i).count('\n') + 1, maxNesting);
+                               line(), maxNesting);
     }
   }
   return llvm::Error::success();

@@ -92,7 +92,8 @@ def backward(module: nn.Module, inputs: Sequence[Tensor], seconds: float) -> dic
         return [source.grad for source in sources if source.grad is not None]
 
     contenders = [contend("eager", partial(step, module)), contend("backward", partial(step, fast))]
-    return race(contenders, seconds)
+    # The gradient of a step function is zero, and nobody asks for it.
+    return race(contenders, seconds) if contenders[0].results["results"].any() else {}
 
 
 def summarize(size: str, rows: dict[str, dict[str, float]]) -> Iterator[str]:

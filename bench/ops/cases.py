@@ -88,6 +88,12 @@ def positive(draw: Draw) -> Tensor:
     return x if x.is_complex() else x.abs() + 0.1
 
 
+def assign(x: Tensor) -> Tensor:
+    y = x.clone()
+    y[..., 1:3] = x[..., :2]
+    return y
+
+
 def named(module: object, *names: str) -> dict[str, Callable[..., Tensor]]:
     return {name: getattr(module, name) for name in names}
 
@@ -145,7 +151,7 @@ on(
         "pad reflect": lambda x: nnf.pad(x, (2, 2, 2, 2), "reflect"),
         "cat channels": lambda x: torch.cat([x, x], 1),
         "cat rows": lambda x: torch.cat([x, x], 3),
-        "assign": lambda x: x.slice_scatter(x[..., :2], 3, 1, 3),
+        "assign": assign,
         "fft2": torch.fft.fft2,
     },
 )

@@ -231,6 +231,13 @@ std::optional<Term> pullLinearMap(const Site &s) {
         llvm::transform(back, back.begin(), std::negate());
         return s.g.apply<RollOp>({}, {{"axes", axes}, {"shift", back}});
       })
+      .Case([&](CumsumOp) {
+        int64_t axis = options.axis();
+        return s.full()
+            .flip(axis)
+            .apply<CumsumOp>({}, Given("axis", axis))
+            .flip(axis);
+      })
       .Case([&](FramesOp) {
         return s.full().apply<OverlapAddOp>(
             {}, along({"size", u.shape()[options.axis()]}));

@@ -1,5 +1,5 @@
 #include "lib/Codegen/Evaluator.h"
-#include "lib/Codegen/Fusion.h"
+#include "lib/Codegen/LightOps.h"
 #include "lib/Conversion/Stages.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"

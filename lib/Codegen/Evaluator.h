@@ -30,11 +30,19 @@ public:
   /// results.
   void reduceTogether(linalg::GenericOp op, ArrayRef<Indices> indices);
 
+  /// Goes along the axis of a running sum, for each of `lines`. At each place
+  /// it binds the sums and calls `store`.
+  /// If the lanes lie along that axis, there must be one line.
+  void scanLines(linalg::GenericOp op, std::vector<Indices> lines,
+                 function_ref<void(const Indices &)> store);
+
   /// Evaluates the root's results and stores them.
   void storeRoot(const Indices &index);
-  /// The same for a root that scatters, all along its axis. The lines may
-  /// overlap, and they and their lanes must agree on each term's place.
-  void storeScatteredLines(std::vector<Indices> lines);
+  /// The same for a root that scatters. It takes the lines from `index` on, for
+  /// `length` of the axis on which the lanes lie.
+  /// Those must agree on each term's place. On the scatter's own axis, `index`
+  /// numbers a run of so many `places`.
+  void storeScatteredLines(Indices index, int64_t length, int64_t places);
   Index address(Value tensor, const Indices &index) const;
 
   /// Runs `body`, but only to prefetch what it would load or store in large

@@ -1,10 +1,12 @@
 // Ops are visited from last to first. Each joins the group of its users, unless
 // that would compute an element twice; then it starts a group of its own. Light
-// ops are the exception. They read no more memory than their result would take,
-// and so each user computes them again.
+// ops are the exception: each user computes them again.
 
 #include "lib/Codegen/Fusion.h"
+#include "lib/Codegen/Layout.h"
+#include "lib/Codegen/LightOps.h"
 #include "lib/Conversion/Stages.h"
+#include "lib/Transforms/Layer.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -15,8 +17,6 @@ namespace {
 /// Limits on what is fused, which keep kernels small for any graph.
 constexpr int maxDepth = 32, maxGuards = 3;
 constexpr size_t maxCopies = 8;
-/// The most arithmetic that is cheaper to repeat than to store.
-constexpr int maxLightOps = 64;
 
 /// How the kernel of a group goes through a tensor.
 enum class Reach { InStep, Once, Repeated };
@@ -31,6 +31,8 @@ struct Use {
   bool window = false;
   /// That window takes vectors of pixels.
   bool pixels = false;
+  /// That window is a matrix product's, which reads lines of this length.
+  int64_t line = 0;
   /// A reduction or a butterfly lies on the way to the root.
   bool reduced = false;
   int depth = 0, guards = 0;
@@ -48,16 +50,12 @@ struct Use {
     reach = std::max(reach, other.reach);
     depth = std::max(depth, other.depth);
     guards = std::max(guards, other.guards);
+    if (other.window)
+      line = !window || line == other.line ? other.line : 0;
     window |= other.window;
     pixels |= other.pixels;
     reduced |= other.reduced;
   }
-};
-
-/// What a light tensor is computed from, apart from small ones.
-struct Origin {
-  const void *source = nullptr;
-  int ops = 0;
 };
 
 bool onlyMoves(Operation *op) {
@@ -99,12 +97,15 @@ Reach reachOf(OpOperand &operand, bool isOutput) {
   if (stageOf(generic) == stage::gather &&
       operand.getOperandNumber() < generic.getNumResults())
     return Reach::Repeated;
+  if (stageOf(generic) == stage::scan ||
+      (stageOf(generic) == stage::scatterAdd && generic.isDpsInit(&operand)))
+    return Reach::Once;
   if (generic.getMatchingIndexingMap(&operand).isIdentity() &&
       generic.getIndexingMapsArray().back().isIdentity())
     return Reach::InStep;
   // The op that interleaves a result's components has one more axis than they.
   AffineMap map = generic.getMatchingIndexingMap(&operand);
-  if (isOutput && map.getNumDims() &&
+  if (isOutput && !reduces(generic) && map.getNumDims() &&
       map ==
           AffineMap::getMultiDimIdentityMap(map.getNumDims(), map.getContext())
               .getMajorSubMap(map.getNumDims() - 1))
@@ -159,24 +160,59 @@ bool canStore(Operation *op, const Group &group, bool toCaller) {
          ShapedType::getNumElements(shape.drop_front(2)) >= leastPixels;
 }
 
-/// Whether the kernel can be built around a pass of a Fourier transform.
-bool canUnroll(const Use &use) {
+/// Whether the kernel can be built around a running sum, or a pass of a Fourier
+/// transform.
+bool canBuildAround(const Use &use) {
   return use.reach == Reach::InStep && use.pool.empty() && !use.group->layer &&
-         !use.group->window && !use.group->reduction && !use.group->radix;
+         !use.group->window && !use.group->reduction && !use.group->radix &&
+         !use.group->scan;
+}
+
+/// The length of the lines that a matrix product on the CPU can read wherever
+/// they lie, or else 0.
+int64_t lineOf(Contraction &layer) {
+  // Lines this far apart would compete for a few sets of the cache.
+  constexpr int64_t conflictBytes = 2048;
+  ArrayRef<int64_t> shape = shapeOf(layer.dataWindow.getResult(0));
+  int64_t line = layer.columnAxis() ? shape.back() : shape.front();
+  int64_t bytes = line * layer.dataWindow.getNumResults() *
+                  Element::of(layer.data[0]).scalar.getIntOrFloatBitWidth() / 8;
+  bool isMatrix = shapeOf(layer.dataWindow.getOperand(0)).size() == 2;
+  return isMatrix && bytes % conflictBytes &&
+                 !layer.finish->getParentOfType<ModuleOp>()->hasAttr(
+                     gathersAttr)
+             ? line
+             : 0;
+}
+
+/// Whether a view moves whole lines of its source's last axis.
+bool keepsLines(linalg::GenericOp view, int64_t line) {
+  Value source = view->getOperand(0);
+  ArrayRef<AffineExpr> index = view.getIndexingMapsArray()[0].getResults();
+  // An argument's components are interleaved.
+  if (isa<BlockArgument>(source) && view.getNumResults() == 2 &&
+      view->getOperand(1) == source)
+    index = index.drop_back();
+  else if (!isa<BlockArgument>(source) &&
+           !source.getDefiningOp<linalg::GenericOp>())
+    return false;
+  AffineExpr last = getAffineDimExpr(view.getNumLoops() - 1, view.getContext());
+  return !index.empty() &&
+         (index.back() == last || (index.back() == last % line &&
+                                   shapeOf(source)[index.size() - 1] == line));
 }
 
 class Grouper {
 public:
   Grouper(func::FuncOp function, const Signature &signature)
-      : body(function.front()), channelsLast(orientWindows(function)) {
+      : body(function.front()), channelsLast(orientWindows(function)),
+        light(findLightOps(body)) {
     perCall.insert_range(body.getArguments().take_front(
         signature.isStateful ? body.getNumArguments()
                              : signature.inputs.size()));
     for (Value output : body.getTerminator()->getOperands().take_front(
              signature.outputs.size()))
       outputs.insert(output.getDefiningOp());
-    for (Operation &op : body)
-      traceOrigin(&op);
     for (Operation &op : body)
       if (llvm::any_of(op.getOperands(),
                        [&](Value v) { return perCall.contains(v); }))
@@ -203,6 +239,10 @@ private:
     auto generic = dyn_cast<linalg::GenericOp>(op);
     if (!generic)
       return isa<tensor::PadOp>(op);
+    if (use.line)
+      return onlyMoves(op) && stageOf(op).empty() &&
+             generic.getNumDpsInputs() && !channelsLast.contains(op) &&
+             keepsLines(generic, use.line);
     if (!use.pixels || !onlyMoves(op) || channelsLast.contains(op) ||
         !generic.getNumDpsInputs())
       return false;
@@ -210,34 +250,6 @@ private:
     return isa<BlockArgument>(source) ||
            (source.getDefiningOp<linalg::GenericOp>() &&
             generic.getIndexingMapsArray()[0].isIdentity());
-  }
-
-  void traceOrigin(Operation *op) {
-    auto generic = dyn_cast<linalg::GenericOp>(op);
-    if (!op->getNumResults() || reduces(op) || !stageOf(op).empty())
-      return;
-    Origin own;
-    for (Value operand :
-         generic ? ValueRange(generic.getInputs()) : op->getOperands()) {
-      auto type = dyn_cast<RankedTensorType>(operand.getType());
-      if (!type || (generic && 2 * type.getNumElements() <=
-                                   typeOf(op->getResult(0)).getNumElements()))
-        continue;
-      Operation *producer = operand.getDefiningOp();
-      Origin origin = origins.lookup_or(
-          producer, Origin{producer ? producer : operand.getAsOpaquePointer()});
-      if (own.source && origin.source && own.source != origin.source)
-        return;
-      own = {origin.source ? origin.source : own.source,
-             std::max(own.ops, origin.ops)};
-    }
-    if (generic)
-      for (Operation &inner : generic.getBody()->without_terminator())
-        own.ops += isa<arith::ConstantOp>(inner) ? 0
-                   : isElementary(&inner)        ? maxLightOps + 1
-                                                 : 1;
-    if (own.ops <= maxLightOps)
-      origins[op] = own;
   }
 
   /// One use for each time that `op` would be computed. Planes that go the same
@@ -285,13 +297,14 @@ private:
         ((merged.reduced || merged.packing) && reduces(op)) ||
         merged.guards + guards > maxGuards)
       return std::nullopt;
-    if (stageOf(op) == stage::pass)
-      return copies.size() == 1 && canUnroll(merged) ? std::optional(copies)
-                                                     : std::nullopt;
+    if (llvm::is_contained({stage::pass, stage::scan}, stageOf(op)))
+      return copies.size() == 1 && canBuildAround(merged)
+                 ? std::optional(copies)
+                 : std::nullopt;
     bool isFree = onlyMoves(op) && stageOf(op) != stage::finish;
     if (!isFree && merged.reach == Reach::Repeated)
       return std::nullopt;
-    if (isFree || origins.contains(op))
+    if (isFree || light.contains(op))
       return copies.size() > maxCopies ? std::nullopt : std::optional(copies);
     if (copies.size() > 1)
       return std::nullopt;
@@ -301,7 +314,7 @@ private:
                  canPool(op, merged.pool);
     if (llvm::is_contained({stage::finish, stage::window}, stageOf(op)) &&
         (merged.reach != Reach::InStep || merged.group->layer ||
-         merged.group->radix ||
+         merged.group->radix || merged.group->scan ||
          !canStore(op, *merged.group, outputs.contains(merged.group->root)) ||
          (merged.group->window && !pools)))
       return std::nullopt;
@@ -331,8 +344,11 @@ private:
       if (!use.window || !isTransparent(op, use)) {
         use.window = stageOf(op) == stage::window && !use.packing;
         use.pixels = outputsAlongPixels(op);
+        use.line =
+            inLayers.contains(op) && use.window ? lineOf(*use.group->layer) : 0;
       }
       use.guards += guardsOf(op);
+      use.group->hasGuards |= use.guards > 0;
     }
     // An op that is computed twice in a kernel reads at two indices.
     if (copy && reach != Reach::InStep)
@@ -374,12 +390,13 @@ private:
         return failure();
       Group &group = groups.emplace_back(Group{generic});
       group.atLoad = isAtLoad(op->getResult(0));
+      ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
       for (const Use &use : all) {
         group.persists |= group.atLoad && !use.atLoad;
-        group.feedsWindow |= use.window && !use.pixels;
-        group.feedsPixels |= use.pixels;
+        bool wantsLast = use.pixels || (use.line && shape.size() > 2);
+        group.feedsWindow |= use.window && !wantsLast;
+        group.feedsPixels |= wantsLast;
       }
-      ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
       group.transposes = outputs.contains(op) && shape.size() > 2 &&
                          shape[1] > 1 &&
                          ShapedType::getNumElements(shape.drop_front(2)) > 1;
@@ -387,6 +404,8 @@ private:
     }
     if (stageOf(op) == stage::window)
       own->front().group->window = generic;
+    if (stageOf(op) == stage::scan)
+      own->front().group->scan = generic;
     if (reduces(op) && own->front().reach == Reach::InStep &&
         own->front().pool.empty() && !own->front().packing)
       own->front().group->reduction = generic;
@@ -409,19 +428,12 @@ private:
 
   Block &body;
   DenseSet<Value> perCall;
-  DenseSet<Operation *> channelsLast, inLayers, outputs;
-  /// For each light op.
-  DenseMap<Operation *, Origin> origins;
+  DenseSet<Operation *> channelsLast, light, inLayers, outputs;
   DenseMap<Value, SmallVector<Use, 1>> uses;
   std::deque<Group> groups;
 };
 
 } // namespace
-
-bool isElementary(Operation *op) {
-  return isa<math::MathDialect>(op->getDialect()) &&
-         !isa<math::AbsFOp, math::SqrtOp, math::FloorOp>(op);
-}
 
 FailureOr<std::vector<Group>> formGroups(func::FuncOp function,
                                          const Signature &signature) {

@@ -59,42 +59,61 @@ Values Evaluator::evaluateGather(linalg::GenericOp op, ValueRange tensors,
   return chosen;
 }
 
-void Evaluator::storeScatteredLines(std::vector<Indices> lines) {
+void Evaluator::storeScatteredLines(Indices index, int64_t length,
+                                    int64_t places) {
   auto op = cast<linalg::GenericOp>(root);
   size_t axis = markedAxis(op);
-  int64_t size = shapeOf(op.getResult(0))[axis];
-  auto memory = [&](Value tensor) {
-    return builder.memory(program.placements.at(tensor).buffer);
+  int64_t size = shapeOf(op.getResult(0))[axis], lanes = builder.lanes;
+  auto shifted = [](Indices at, const Index &by) {
+    for (Index &i : at)
+      i = i + by * i.lane;
+    return at;
   };
-  builder.loop(0, size, 1, [&](const Index &place) {
-    for (Indices &index : lines) {
-      index[axis] = place;
-      for (auto [tensor, zero] :
-           llvm::zip(op.getResults(), evaluate(op.getOutputs(), index)))
-        builder.store(zero, memory(tensor), address(tensor, index));
-    }
-  });
+  auto store = [&](const Indices &at, ValueRange values) {
+    for (auto [tensor, value] : llvm::zip(op.getResults(), values))
+      builder.store(value, builder.memory(program.placements.at(tensor).buffer),
+                    address(tensor, at));
+  };
+  // The last vector steps back, so it reads before its neighbour is written.
+  auto storeAll = [&](function_ref<Values(const Index &)> vectorAt) {
+    auto storeAt = [&](const Index &start) {
+      store(shifted(index, start), vectorAt(start));
+    };
+    int64_t whole = length / lanes * lanes;
+    if (whole == length)
+      return builder.loop(0, length, lanes, storeAt);
+    builder.loop(0, whole - lanes, lanes, storeAt);
+    Values last = vectorAt(length - lanes);
+    storeAt(whole - lanes);
+    store(shifted(index, length - lanes), last);
+  };
+  Index first = index[axis] * places;
+  builder.loop(first, builder.min(first + places, size), 1,
+               [&](const Index &place) {
+                 index[axis] = place;
+                 storeAll([&](const Index &start) {
+                   return evaluate(op.getOutputs(), shifted(index, start));
+                 });
+               });
   builder.loop(0, op.getStaticLoopRanges()[axis], 1, [&](const Index &term) {
-    SmallVector<std::tuple<Value, Value, Index>> sums;
-    std::optional<Index> place;
-    for (Indices &index : lines) {
-      Indices point = index;
-      point[axis] = term;
-      point.emplace_back();
-      if (!place)
-        place = sharedPlace(op, point, size);
-      index[axis] = *place;
-      Values terms = evaluateMapped(op.getInputs().drop_back(),
-                                    op.getIndexingMapsArray()[0], point);
-      for (auto [tensor, x] : llvm::zip(op.getResults(), terms)) {
-        Scalar sum{&builder,
-                   builder.load(memory(tensor), address(tensor, index))};
-        sums.emplace_back((sum + Scalar{&builder, x}).value, memory(tensor),
-                          address(tensor, index));
+    Indices point = index;
+    point[axis] = term;
+    point.emplace_back();
+    index[axis] = *sharedPlace(op, point, size);
+    auto add = [&](const Index &start) {
+      Values sums =
+          evaluateMapped(op.getInputs().drop_back(),
+                         op.getIndexingMapsArray()[0], shifted(point, start));
+      for (auto [tensor, x] : llvm::zip(op.getResults(), sums)) {
+        Value sum =
+            builder.load(builder.memory(program.placements.at(tensor).buffer),
+                         address(tensor, shifted(index, start)));
+        x = (Scalar{&builder, sum} + Scalar{&builder, x}).value;
       }
-    }
-    for (const auto &[sum, target, at] : sums)
-      builder.store(sum, target, at);
+      return sums;
+    };
+    builder.when(builder.isWithin(index[axis] - first, 0, places),
+                 [&] { storeAll(add); });
   });
 }
 

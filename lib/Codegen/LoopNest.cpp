@@ -1,4 +1,5 @@
 #include "lib/Codegen/LoopNest.h"
+#include "lib/Codegen/Contiguity.h"
 #include "lib/Conversion/Stages.h"
 #include "lib/Schedule/Axis.h"
 #include "lib/Schedule/Pixels.h"
@@ -15,8 +16,8 @@ constexpr int64_t transpositionRun = 48;
 /// A warp then has eight squares along one axis and four along the other.
 constexpr int64_t gpuTranspositionRun = 8;
 
-/// The most vectors of a scatter's lines that go side by side.
-constexpr int64_t lineVectors = 16;
+/// The most vectors of running sums that go side by side.
+constexpr int64_t scanVectors = 16;
 
 } // namespace
 
@@ -35,6 +36,8 @@ LoopNest::LoopNest(const Group &group, const Machine &machine,
   orderAxes();
   if (stageOf(root) == stage::scatterAdd)
     chooseLines();
+  else if (group.scan)
+    chooseScan();
   else if (!group.radix && reducesContiguousTerms(root, program))
     reductionLanes = width();
   else if (!order.empty())
@@ -68,7 +71,9 @@ void LoopNest::orderAxes() {
   // The components of an interleaved result are unrolled.
   if (order.size() > 1 && order.back() + 1 == shape.size() &&
       shape.back() == 2 && place.buffer->space == Space::Output &&
-      (!group.radix || group.passAxis != order.back())) {
+      (!group.radix || group.passAxis != order.back()) &&
+      (!group.scan ||
+       shapeOf(group.scan->getResult(0)).size() < shape.size())) {
     parts = 2;
     order.pop_back();
   }
@@ -88,7 +93,8 @@ void LoopNest::orderAxes() {
 }
 
 void LoopNest::chooseLines() {
-  shape[markedAxis(root)] = 1;
+  size_t axis = markedAxis(root);
+  places = std::exchange(shape[axis], 1);
   if (order.empty())
     return;
   laneAxis = storeAxis = order.back();
@@ -96,11 +102,32 @@ void LoopNest::chooseLines() {
           .getIndexingMapsArray()[root->getNumResults()]
           .isFunctionOfDim(laneAxis))
     return;
-  int64_t size = shape[laneAxis];
-  lanes = std::min(width(), size);
-  steps[laneAxis] =
-      lanes * std::clamp<int64_t>(size / lanes / machine.threads, 1,
-                                  machine.blockThreads ? 1 : lineVectors);
+  lanes = steps[laneAxis] = std::min(width(), shape[laneAxis]);
+  if (machine.blockThreads || laneAxis == axis)
+    return;
+  // Threads that shared each row would take lines of the cache from each other.
+  // So each looks at every term, and adds those in its own places.
+  steps[laneAxis] = shape[laneAxis];
+  int64_t lines = ShapedType::getNumElements(shape) / shape[laneAxis];
+  if (!group.rowAxes && shape[laneAxis] >= 2 * width()) {
+    int64_t size =
+        std::exchange(places, ceilDiv(places, ceilDiv(machine.threads, lines)));
+    shape[axis] = ceilDiv(size, places);
+  }
+}
+
+void LoopNest::chooseScan() {
+  size_t axis = markedAxis(group.scan);
+  laneAxis = storeAxis = order.back();
+  lanes = std::min(width(), shape[laneAxis]);
+  shape[axis] = 1;
+  if (laneAxis != axis)
+    steps[laneAxis] =
+        lanes *
+        std::clamp<int64_t>(shape[laneAxis] / lanes / machine.threads, 1,
+                            machine.blockThreads
+                                ? 1
+                                : scanVectors / group.scan->getNumResults());
 }
 
 void LoopNest::chooseVectors() {
@@ -149,10 +176,18 @@ void LoopNest::chooseNeighbours() {
   } else if (group.window && laneAxis + 1 < shape.size()) {
     steps.back() = ceilDiv(shape.back(), ceilDiv(shape.back(), most));
     neighbourAxes = {shape.size() - 1};
-  } else if (size % lanes == 0 && !machine.blockThreads) {
-    steps[laneAxis] *=
-        std::gcd(size / lanes,
-                 int64_t(std::bit_floor(uint64_t(std::min<int64_t>(most, 4)))));
+  } else if (!machine.blockThreads) {
+    // The last run overlaps its neighbour, which costs little only if there are
+    // many. An update in place must not.
+    int64_t vectors = std::clamp<int64_t>(size / lanes / 8, 1, most);
+    if (size % lanes == 0 &&
+        (vectors < 4 ||
+         program.placements.at(root->getResult(0)).buffer->space ==
+             Space::Packed))
+      vectors = std::gcd(
+          size / lanes,
+          int64_t(std::bit_floor(uint64_t(std::min<int64_t>(most, 4)))));
+    steps[laneAxis] *= vectors;
     neighbourAxes = {laneAxis};
   }
 }

@@ -12,7 +12,7 @@
 // has a reduction, the body reduces several neighbours at once, which share
 // loads or cache lines. Where the terms are contiguous, they fill the vectors
 // instead. A pass of a Fourier transform takes an element of each piece at
-// once, and a scatter takes whole lines.
+// once, and a scatter or a running sum takes whole lines.
 
 #ifndef HC_CODEGEN_LOOPNEST_H
 #define HC_CODEGEN_LOOPNEST_H
@@ -41,12 +41,16 @@ public:
   int64_t lanes = 1, reductionLanes = 0;
   /// The components of an interleaved result, and the pieces of a pass.
   int64_t parts = 1, pieces = 1;
+  /// Of the axis of a scatter, the places that one iteration adds to.
+  int64_t places = 0;
   /// The axes whose steps are reduced together.
   SmallVector<size_t, 2> neighbourAxes;
 
 private:
   void orderAxes();
   void chooseLines();
+  void chooseScan();
+
   void chooseVectors();
   void chooseNeighbours();
   void chooseLoops();

@@ -35,22 +35,40 @@ public:
     Evaluator evaluator(builder, program, root);
     builder.lanes = lanes;
     evaluator.reductionLanes = reductionLanes;
-    builder.loops(
-        ArrayRef(counts).drop_front(digits.size()), [&](const Indices &inner) {
-          Indices index(shape.size());
-          for (auto [axis, count, digit] : llvm::zip(
-                   order, counts, llvm::concat<const Index>(digits, inner)))
-            index[axis] = index[axis] * count + digit;
-          for (auto [i, step, size] : llvm::zip(index, steps, shape))
-            i = builder.vectorStart(i, step, size);
-          llvm::copy(row, index.begin());
-          for (int64_t piece = 0; piece < pieces; ++piece) {
-            emitBody(evaluator, index);
-            if (pieces > 1)
-              index[group.passAxis] =
-                  index[group.passAxis] + shape[group.passAxis];
-          }
-        });
+    auto emitIteration = [&](const Indices &all) {
+      Indices index(shape.size());
+      for (auto [axis, count, digit] : llvm::zip(order, counts, all))
+        index[axis] = index[axis] * count + digit;
+      for (auto [i, step, size] : llvm::zip(index, steps, shape))
+        i = builder.vectorStart(i, step, size);
+      llvm::copy(row, index.begin());
+      for (int64_t piece = 0; piece < pieces; ++piece) {
+        emitBody(evaluator, index);
+        if (pieces > 1)
+          index[group.passAxis] = index[group.passAxis] + shape[group.passAxis];
+      }
+    };
+    ArrayRef<int64_t> rest = ArrayRef(counts).drop_front(digits.size());
+    // The edges of pads and joins mostly lie in the first and the last vector
+    // of a line. Apart from the loop, those have constant indices.
+    bool peels = group.hasGuards && !group.reduction && !group.radix &&
+                 lanes > 1 && laneAxis == storeAxis && !rest.empty() &&
+                 rest.back() > 1;
+    builder.loops(rest.drop_back(peels), [&](const Indices &inner) {
+      Indices all = digits;
+      all.append(inner);
+      if (!peels)
+        return emitIteration(all);
+      auto emitVector = [&](const Index &number) {
+        all.push_back(number);
+        emitIteration(all);
+        all.pop_back();
+      };
+      emitVector(0);
+      if (rest.back() > 2)
+        builder.loop(1, rest.back() - 1, 1, emitVector);
+      emitVector(rest.back() - 1);
+    });
   }
 
 private:
@@ -59,14 +77,11 @@ private:
       index[laneAxis].lane = 1;
     if (stageOf(root) == stage::scatterAdd)
       return emitLines(evaluator, index);
-    if (lanes == 1 && neighbourAxes.empty()) {
-      for (int64_t part = 0; part < parts; ++part) {
-        if (parts == 2)
-          index.back() = part;
-        evaluator.storeRoot(index);
-      }
-      return;
-    }
+    if (group.scan)
+      return evaluator.scanLines(
+          group.scan,
+          spread(index, laneAxis, std::max(steps[laneAxis], lanes), lanes),
+          [&](const Indices &at) { store(evaluator, at); });
     if (laneAxis != storeAxis) {
       for (const Indices &square :
            spread(index, storeAxis, steps[storeAxis], lanes / parts))
@@ -84,10 +99,18 @@ private:
                                  return at;
                                }));
     for (const Indices &neighbour : indices)
-      if (parts == 2)
-        emitShuffled(evaluator, neighbour);
-      else
-        evaluator.storeRoot(neighbour);
+      store(evaluator, neighbour);
+  }
+
+  void store(Evaluator &evaluator, Indices index) {
+    if (parts == 1)
+      return evaluator.storeRoot(index);
+    if (evaluator.builder.lanes > 1)
+      return emitShuffled(evaluator, index);
+    for (int64_t part = 0; part < parts; ++part) {
+      index.back() = part;
+      evaluator.storeRoot(index);
+    }
   }
 
   /// For each of `indices`, the starts of `width` that cover `length` of
@@ -103,10 +126,10 @@ private:
 
   void emitLines(Evaluator &evaluator, const Indices &index) {
     if (lanes == 1)
-      return evaluator.storeScatteredLines({index});
+      return evaluator.storeScatteredLines(index, 1, places);
     int64_t step = steps[laneAxis], last = (counts.back() - 1) * step;
     auto run = [&](int64_t length) {
-      evaluator.storeScatteredLines(spread(index, laneAxis, length, lanes));
+      evaluator.storeScatteredLines(index, length, places);
       return Values();
     };
     if (!last || shape[laneAxis] % step == 0)

@@ -2,8 +2,8 @@
 // scalar kernel instead puts neighbouring terms of one result in the lanes,
 // where those are contiguous.
 
+#include "lib/Codegen/Contiguity.h"
 #include "lib/Codegen/Evaluator.h"
-#include "lib/Codegen/Fusion.h"
 #include "lib/Schedule/Axis.h"
 
 #include "llvm/Support/SaveAndRestore.h"

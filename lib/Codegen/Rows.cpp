@@ -6,7 +6,8 @@
 //     for each group:
 //       its loops over the rest of the axes
 
-#include "lib/Codegen/Fusion.h"
+#include "lib/Codegen/Rows.h"
+#include "lib/Codegen/Contiguity.h"
 #include "lib/Conversion/Stages.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -100,6 +101,7 @@ private:
       Value result = resultOf(*group);
       if (shapeOf(result).take_front(axes) != rows ||
           (group->radix && group->passAxis < axes) ||
+          (group->scan && markedAxis(group->scan) < axes) ||
           (stageOf(group->root) == stage::scatterAdd &&
            markedAxis(group->root) < axes))
         return 0;

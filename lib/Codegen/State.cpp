@@ -1,4 +1,5 @@
 #include "lib/Codegen/State.h"
+#include "lib/Codegen/Contiguity.h"
 #include "lib/Conversion/Builder.h"
 #include "lib/Conversion/Stages.h"
 #include "lib/Training/Training.h"
@@ -108,7 +109,7 @@ bool State::canOverwrite(Group &update) const {
     return update.layer->columnAxis() == 0 &&
            shapeOf(update.layer->weights[0])[0] % lanes == 0;
   return type.getRank() && type.getDimSize(0) % lanes == 0 && !update.window &&
-         cheapestAxis(update.root, program).value_or(0) == 0;
+         !update.scan && cheapestAxis(update.root, program).value_or(0) == 0;
 }
 
 bool State::updateInPlace(std::vector<Group> &groups, size_t number) {

@@ -1,4 +1,6 @@
 #include "lib/Codegen/Target.h"
+#include "lib/Codegen/Layout.h"
+#include "lib/Codegen/Rows.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -46,8 +46,8 @@ Scalar Scalar::compare(arith::CmpIPredicate predicate, Scalar other) const {
 Scalar Scalar::resize(Type type) const {
   if (type == value.getType())
     return *this;
-  return type.isF64() ? convert<arith::ExtFOp>(type)
-                      : convert<arith::TruncFOp>(type);
+  return getElementTypeOrSelf(type).isF64() ? convert<arith::ExtFOp>(type)
+                                            : convert<arith::TruncFOp>(type);
 }
 
 Scalar Scalar::addProduct(Scalar a, Scalar b, int sign) const {
@@ -211,8 +211,11 @@ Planes LinalgBuilder::slice(const Planes &planes, ArrayRef<int64_t> starts,
   });
 }
 
-Planes LinalgBuilder::mark(Planes planes, StringRef stage) {
+Planes LinalgBuilder::mark(Planes planes, StringRef stage,
+                           std::optional<int64_t> axis) {
   planes[0].getDefiningOp()->setAttr(stageAttr, getStringAttr(stage));
+  if (axis)
+    planes[0].getDefiningOp()->setAttr(axisAttr, getI64IntegerAttr(*axis));
   return planes;
 }
 

@@ -92,7 +92,7 @@ public:
                ArrayRef<int64_t> sizes, ArrayRef<int64_t> steps);
 
   /// Records the role of the op that made `planes`. See Stages.h.
-  Planes mark(Planes planes, StringRef stage);
+  Planes mark(Planes planes, StringRef stage, std::optional<int64_t> axis = {});
 
 private:
   std::unique_ptr<Block> buildBody(ArrayRef<Access> inputs, ValueRange outputs,

@@ -10,6 +10,8 @@ namespace hc {
 
 /// Cuts a long reduction in two, or else returns nothing.
 Term stageReduction(ImplicitLocOpBuilder &builder, Operation *op);
+/// The same for a running sum over few long lines.
+Term stageScan(ImplicitLocOpBuilder &builder, Operation *op);
 
 // Each of these takes the planes of an op's operands and returns those of its
 // result, or nothing for an op that is not theirs.
@@ -19,6 +21,8 @@ Planes convertShape(LinalgBuilder &builder, Operation *op,
                     ArrayRef<Planes> operands);
 Planes convertReduction(LinalgBuilder &builder, Operation *op,
                         ArrayRef<Planes> operands);
+Planes convertScan(LinalgBuilder &builder, Operation *op,
+                   ArrayRef<Planes> operands);
 Planes convertPool(LinalgBuilder &builder, Operation *op,
                    ArrayRef<Planes> operands);
 Planes convertGenerator(LinalgBuilder &builder, Operation *op,

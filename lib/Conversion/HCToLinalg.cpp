@@ -46,6 +46,7 @@ public:
     signature.isStateful = graph->getParentOp()->hasAttr(trainingAttr);
     decompose(graph);
     rewriteOps(graph, stageReduction);
+    rewriteOps(graph, stageScan);
     names = LayerNames(graph);
     SmallVector<GraphResult> outputs;
     for (auto [result, batched] :
@@ -159,9 +160,10 @@ private:
     auto operands = llvm::map_to_vector<3>(
         op->getOperands(), [&](Value value) { return planes.lookup(value); });
     Planes result;
-    for (auto *converter : {convertArithmetic, convertShape, convertReduction,
-                            convertPool, convertIndexing, convertFourier,
-                            convertGenerator, convertConvolution})
+    for (auto *converter :
+         {convertIndexing, convertArithmetic, convertShape, convertReduction,
+          convertPool, convertScan, convertFourier, convertGenerator,
+          convertConvolution})
       if (result.empty())
         result = converter(builder, op, operands);
     if (result.empty())
@@ -184,6 +186,13 @@ private:
         [](ArrayRef<Scalar> v) { return Scalars{v[2].select(v[0], v[1])}; })[0];
   }
 
+  void moveAfter(const Planes &tensors) {
+    builder.setInsertionPointAfter(
+        llvm::max_element(tensors, [](Value a, Value b) {
+          return a.getDefiningOp()->isBeforeInBlock(b.getDefiningOp());
+        })->getDefiningOp());
+  }
+
   /// One generic copies all the tensors that are updated together, right after
   /// the last of them, so that one kernel can compute them while their operands
   /// are in the cache.
@@ -199,10 +208,7 @@ private:
       return emitError(graph.getLoc(),
                        "results with one hc.update need the same type");
     OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPointAfter(llvm::max_element(all, [](Value a, Value b) {
-                                     return a.getDefiningOp()->isBeforeInBlock(
-                                         b.getDefiningOp());
-                                   })->getDefiningOp());
+    moveAfter(all);
     results.append(builder.map(all));
     results.back().getDefiningOp()->setAttr(layerAttr,
                                             builder.getStringAttr("update"));
@@ -213,13 +219,22 @@ private:
     builder.setLoc(graph.front().getTerminator()->getLoc());
     SmallVector<Value> results;
     for (const GraphResult &output : outputs) {
-      Operation *last = lastOp();
+      // There it can share a kernel with the rows that it is made from.
+      OpBuilder::InsertionGuard guard(builder);
+      moveAfter(planes[output.value]);
       results.push_back(interleave(output.value));
-      nameOps(last, output.name);
+      results.back().getDefiningOp()->setAttr(
+          layerAttr, builder.getStringAttr(output.name));
     }
     for (const auto &[number, together] : updates)
       if (failed(addUpdate(together, results)))
         return failure();
+    // The copy of an output fuses with any op but a scatter.
+    for (Value &result : MutableArrayRef(results).take_front(outputs.size()))
+      if (Value source = result.getDefiningOp()->getOperand(0);
+          stageOf(source.getDefiningOp()) == stage::scatterAdd &&
+          source.hasOneUse() && source.getType() == result.getType())
+        result = source;
     func::ReturnOp::create(builder, results);
     return success();
   }
@@ -227,6 +242,7 @@ private:
   func::FuncOp graph;
   LinalgBuilder builder;
   DenseMap<Value, Planes> planes;
+
   llvm::StringMap<ParamOp> parametersByName;
   std::map<int64_t, SmallVector<GraphResult, 3>> updates;
   LayerNames names;

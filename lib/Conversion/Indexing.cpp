@@ -23,12 +23,6 @@ Value confine(LinalgBuilder &builder, Value index, int64_t size) {
   })[0];
 }
 
-Planes markAxis(LinalgBuilder &builder, const Planes &planes, StringRef stage,
-                int64_t axis) {
-  planes[0].getDefiningOp()->setAttr(axisAttr, builder.getI64IntegerAttr(axis));
-  return builder.mark(planes, stage);
-}
-
 /// The source is an operand too, so that the generic shows all that it reads.
 Planes gather(LinalgBuilder &builder, GatherOp op, const Planes &source,
               Value index) {
@@ -51,7 +45,7 @@ Planes gather(LinalgBuilder &builder, GatherOp op, const Planes &source,
       return Scalar{&builder, tensor::ExtractOp::create(builder, plane, place)};
     });
   });
-  return markAxis(builder, picked, stage::gather, axis);
+  return builder.mark(picked, stage::gather, axis);
 }
 
 Planes scatterAdd(LinalgBuilder &builder, ScatterAddOp op, const Planes &terms,
@@ -78,7 +72,23 @@ Planes scatterAdd(LinalgBuilder &builder, ScatterAddOp op, const Planes &terms,
           next.push_back(isHere.select(sum + x, sum));
         return next;
       });
-  return markAxis(builder, sums, stage::scatterAdd, axis);
+  return builder.mark(sums, stage::scatterAdd, axis);
+}
+
+/// A scatter that is only added to a tensor starts from that, in place of
+/// zeros.
+Planes scatterOnto(LinalgBuilder &builder, AddOp op,
+                   ArrayRef<Planes> operands) {
+  if (!llvm::all_equal({typeOf(op), typeOf(op.getLhs()), typeOf(op.getRhs())}))
+    return {};
+  for (auto [i, operand] : llvm::enumerate(op.getOperands()))
+    if (operand.getDefiningOp<ScatterAddOp>() && operand.hasOneUse()) {
+      auto copy = cast<linalg::GenericOp>(
+          builder.clone(*operands[i][0].getDefiningOp()));
+      copy.getOutputsMutable().assign(operands[1 - i]);
+      return copy.getResults();
+    }
+  return {};
 }
 
 Planes frames(LinalgBuilder &builder, FramesOp op, const Planes &input) {
@@ -129,6 +139,7 @@ Planes convertIndexing(LinalgBuilder &builder, Operation *op,
       .Case([&](ScatterAddOp op) {
         return scatterAdd(builder, op, operands[0], operands[1][0]);
       })
+      .Case([&](AddOp op) { return scatterOnto(builder, op, operands); })
       .Case([&](FramesOp op) { return frames(builder, op, operands[0]); })
       .Case(
           [&](OverlapAddOp op) { return overlapAdd(builder, op, operands[0]); })

@@ -37,7 +37,7 @@ inline constexpr llvm::StringLiteral poolAttr = "pool";
 inline constexpr llvm::StringLiteral pixelsAttr = "pixels";
 /// On `products`, or a layer's window: the scheme in words.
 inline constexpr llvm::StringLiteral schemeAttr = "scheme";
-/// On `gather` and `scatter_add`.
+/// On `gather`, `scatter_add` and `scan`.
 inline constexpr llvm::StringLiteral axisAttr = "axis";
 
 namespace stage {
@@ -64,6 +64,9 @@ inline constexpr llvm::StringLiteral gather = "gather";
 /// Sums, for each place along `axis`, the inputs whose last input is that
 /// place. A back end adds each where it belongs, and compares nothing.
 inline constexpr llvm::StringLiteral scatterAdd = "scatter_add";
+/// Sums, for each place along `axis`, the inputs up to that place. A back end
+/// carries the sum along.
+inline constexpr llvm::StringLiteral scan = "scan";
 /// Computes all outputs of a short Fourier transform at once, from inputs that
 /// it reads once each.
 inline constexpr llvm::StringLiteral butterfly = "butterfly";

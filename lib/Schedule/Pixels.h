@@ -5,7 +5,7 @@
 #ifndef HC_SCHEDULE_PIXELS_H
 #define HC_SCHEDULE_PIXELS_H
 
-#include "lib/Schedule/Tiling.h"
+#include "lib/Schedule/Plan.h"
 
 namespace hc {
 

@@ -25,7 +25,8 @@ std::optional<int64_t> mixedAxis(OpOperand &operand) {
     return isFirst ? rank - 1 : rank - 2;
   if (isa<BucketizeOp>(op))
     return rank;
-  if (isa<SliceOp, ConcatOp, ConcatPartsOp, AssignOp, ScatterAddOp>(op) ||
+  if (isa<SliceOp, ConcatOp, ConcatPartsOp, AssignOp, ScatterAddOp, CumsumOp>(
+          op) ||
       (isa<GatherOp>(op) && isFirst))
     return Options(op).axis();
   return std::nullopt;

@@ -1,4 +1,5 @@
 #include "lib/Passes.h"
+#include "lib/Schedule/Search.h"
 #include "lib/Target/CPU/Cpu.h"
 #include "lib/Training/Training.h"
 #include "lib/Transforms/BatchAxis.h"
@@ -94,11 +95,12 @@ DenseSet<Value> findLive(ModuleOp module) {
   return live;
 }
 
+constexpr int64_t maxRows = 4;
+
 /// A dense layer of a few rows, as a sum of elementwise products. That reads
 /// weights where they lie, which is worth more than a packing that nothing
 /// shares.
 Term sumRowProducts(ImplicitLocOpBuilder &builder, Operation *op) {
-  constexpr int64_t maxRows = 4;
   Layer layer = describeLayer(op);
   Term input{&builder, op->getOperand(0)},
       weight = input.sibling(op->getOperand(1));
@@ -113,6 +115,22 @@ Term sumRowProducts(ImplicitLocOpBuilder &builder, Operation *op) {
   return op->getNumOperands() == 3 ? v + v.sibling(op->getOperand(2)) : v;
 }
 
+/// The gradient of those weights, which then goes straight to where they lie.
+Term sumOuterProducts(ImplicitLocOpBuilder &builder, ConvFilterOp op) {
+  Layer layer = describeLayer(op);
+  if (!layer.axes.empty() || layer.groups > 1 || layer.batch > maxRows ||
+      op->hasAttr("product"))
+    return {};
+  Term input{&builder, op.getInput()}, output = input.sibling(op.getOutput()),
+                                       sum;
+  for (int64_t row = 0; row < layer.batch; ++row) {
+    Term product = output.slice(0, row, 1).reshape({layer.outputs, 1}) *
+                   input.slice(0, row, 1);
+    sum = sum ? sum + product : product;
+  }
+  return sum;
+}
+
 /// Layers that have a `?` batch stay, since their samples must be seen to be
 /// independent.
 void avoidPacking(func::FuncOp graph, const DenseSet<Value> &live) {
@@ -123,6 +141,8 @@ void avoidPacking(func::FuncOp graph, const DenseSet<Value> &live) {
         !batch.axes.contains(op.getOperand(0)))
       layers.insert(&op);
   rewriteOps(graph, [&](ImplicitLocOpBuilder &builder, Operation *op) {
+    if (auto filter = dyn_cast<ConvFilterOp>(op))
+      return sumOuterProducts(builder, filter);
     return layers.erase(op) ? sumRowProducts(builder, op) : Term();
   });
 }

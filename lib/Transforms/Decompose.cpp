@@ -31,6 +31,25 @@ Term decomposePower(Term base, Term exponent, Element result) {
       .cast(result.scalar);
 }
 
+/// Adaptive windows have no step that vectors could follow. So the last axis is
+/// widened first, while the tensor is small.
+Term unpoolLastAxisFirst(Term pooled, UnpoolOp op) {
+  auto [isMax, isAdaptive] = Options(op).pool();
+  Ints shape(pooled.shape());
+  shape.back() = shapeOf(op).back();
+  if (isMax || !isAdaptive || pooled.shape().back() == 1 ||
+      ArrayRef(shape) == pooled.shape() || ArrayRef(shape) == shapeOf(op))
+    return {};
+  auto unpool = [&](Term from, Term key) {
+    return from.apply<UnpoolOp>(key, {{"kind", op.getKindAttr()},
+                                      {"size", from.shape().drop_front(2)}});
+  };
+  Term key = pooled.sibling(op.getKey());
+  return unpool(
+      unpool(pooled, pooled.slice(pooled.rank() - 1, 0, 1).broadcast(shape)),
+      key);
+}
+
 Term useStandardBasis(ImplicitLocOpBuilder &builder, Operation *op) {
   auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
     return Term{&builder, operand}.inBasis(false).value;
@@ -67,6 +86,7 @@ Term decomposeOp(ImplicitLocOpBuilder &builder, Operation *op) {
                    : decomposePower(input, input.sibling(power.getRhs()),
                                     result);
       })
+      .Case([&](UnpoolOp unpool) { return unpoolLastAxisFirst(input, unpool); })
       .Case([&](DropoutOp) { return input; })
       .Case([&](SplitSigmoidOp) { return onEachPart<SigmoidOp>(input); })
       .Case([&](SplitTanhOp) { return onEachPart<TanhOp>(input); })

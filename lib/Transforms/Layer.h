@@ -4,7 +4,7 @@
 #define HC_TRANSFORMS_LAYER_H
 
 #include "dialect/Options.h"
-#include "lib/Schedule/Tiling.h"
+#include "lib/Schedule/Plan.h"
 
 namespace hc {
 

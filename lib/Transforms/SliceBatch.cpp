@@ -51,6 +51,11 @@ bool shrinkBatch(func::FuncOp graph, const BatchUse &use, int64_t slices) {
   for (auto [value, axis] : use.axes) {
     Ints shape(shapeOf(value));
     shape[axis] /= slices;
+    if (auto reshape = value.getDefiningOp<ReshapeOp>()) {
+      Ints open = shape;
+      open[axis] = -1;
+      reshape.setShapeAttr(Builder(reshape).getI64ArrayAttr(open));
+    }
     before[value] = value.getType();
     Value(value).setType(typeOf(value).clone(shape));
   }

@@ -30,9 +30,9 @@ def compile_graph(
     dispatcher = Dispatcher(Graph(graph), Options(**options or {}))
 
     def run(*args: Argument) -> Argument:
-        return dispatcher([a.item() if i in numbers else a for i, a in enumerate(args)], {})
+        return dispatcher.call([a.item() if i in numbers else a for i, a in enumerate(args)], {})
 
-    return run if numbers else lambda *args: dispatcher(args, {})
+    return run if numbers else lambda *args: dispatcher.call(args, {})
 
 
 def _unwrap_numbers(graph: fx.GraphModule) -> set[int]:

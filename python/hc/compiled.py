@@ -3,10 +3,10 @@
 import copy
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from typing import Self
+from typing import Self, TypeAlias
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, get_default_dtype, get_num_threads, is_grad_enabled, nn
 from torch._C import _are_functorch_transforms_active as _is_transforming
 from torch._C import _len_torch_dispatch_stack as _count_modes
 from torch._C import _TorchDispatchModeKey
@@ -15,18 +15,20 @@ from torch.compiler import is_compiling
 from torch.utils._pytree import tree_flatten
 
 from .errors import UnsupportedError
-from .program import Detour, Options, Program
+from .program import Detour, Options, Program, Run
 from .rules.table import Argument
 from .tracing.recorder import active_recorder
 from .tracing.state import PLAIN, State, type_of
 from .tracing.surroundings import Surroundings
 from .tracing.trace import CONTAINERS, lock, trace
 
-# Each program holds an arena and threads. Older ones are reopened from the disk cache.
+# Each program holds an arena. Older ones are reopened from the disk cache.
 MAX_PROGRAMS = 64
 MAX_RETRACES = 4
 
 _START = Detour((), None)
+# The number of arguments, the mode, three guards, and what to run if all hold.
+Shortcut: TypeAlias = tuple[int, Hashable, State, Callable[..., bool], Surroundings, Run]
 
 
 class Dispatcher:
@@ -41,24 +43,25 @@ class Dispatcher:
         self.retraces = 0
         # A program that serves twice in a row is tried first, with no key.
         self.previous: Program | None = None
-        self.last: tuple[Hashable, State, Callable[..., bool], Program] | None = None
+        self.last: Shortcut | None = None
 
-    def __call__(self, args: Sequence[Argument], kwargs: dict[str, Argument]) -> Argument:
+    def call(self, args: Sequence[Argument], kwargs: dict[str, Argument]) -> Argument:
         if is_compiling() or (_count_modes() and _has_tracing_mode()):
             return self.module(*args, **kwargs)  # A tracer must see the ops to make a graph.
         if _is_transforming() or forward_ad._current_level >= 0:
             raise UnsupportedError("hc has no forward derivatives and no torch.func transforms")
-        mode = (torch.is_grad_enabled(), torch.get_num_threads(), torch.get_default_dtype())
+        mode = (is_grad_enabled(), get_num_threads(), get_default_dtype())
         result: Argument = _START
         if self.last and not kwargs:
-            kind, state, fit, program = self.last
+            count, last_mode, state, fit, surroundings, run = self.last
             tensors = [*args, *state.tensors]
             if (
-                kind == (len(args), mode)
+                count == len(args)
+                and mode == last_mode
                 and fit(*tensors)
                 and state.is_current()
-                and program.surroundings.are_current()
-                and type(result := program(tensors, None)) is not Detour
+                and surroundings.are_current()
+                and type(result := run(tensors, None)) is not Detour
             ):
                 return result
         given, form = _flatten(args, kwargs)
@@ -72,7 +75,8 @@ class Dispatcher:
                 for program, _ in self.programs.get(key, ()):
                     if program.path[: len(path)] == path and program.surroundings.are_current():
                         if given is args and program is self.previous:
-                            self.last = ((form, mode), self.state, _guard(tensors), program)
+                            fit, run = _guard(tensors), program.specialized(tensors)
+                            self.last = len(args), mode, self.state, fit, program.surroundings, run
                         self.previous = program
                         break
                 else:
@@ -108,7 +112,7 @@ class Dispatcher:
 
 
 def _guard(tensors: Sequence[Tensor]) -> Callable[..., bool]:
-    """Dynamo's test, in C++, that tensors have the classes, types, devices and shapes of these."""
+    """Dynamo's test, in C++, that tensors have the classes, types, devices and layouts of these."""
     guards = torch._C._dynamo.guards.TensorGuards
     return guards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None).check
 
@@ -155,7 +159,7 @@ class Compiled(nn.Module):
         del vars(self)["training"]
 
     def forward(self, *args: Argument, **kwargs: Argument) -> Argument:
-        return self._dispatcher(args, kwargs)
+        return self._dispatcher.call(args, kwargs)
 
     def train(self, mode: bool = True) -> Self:
         self.original.train(mode)
@@ -204,8 +208,10 @@ class Frozen(nn.Module):
         self.training = False
 
     def forward(self, *args: Argument, **kwargs: Argument) -> Argument:
+        if not is_grad_enabled():
+            return self._dispatcher.call(args, kwargs)
         with torch.no_grad():
-            return self._dispatcher(args, kwargs)
+            return self._dispatcher.call(args, kwargs)
 
     def __reduce__(self) -> tuple[type, tuple[nn.Module, Options]]:
         return Frozen, (self._dispatcher.module, self._dispatcher.options)

@@ -1,10 +1,11 @@
 """A compiled graph as a differentiable function of PyTorch's tensors."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from operator import call
+from operator import call, is_
 from pathlib import Path
+from typing import TypeAlias
 
 import torch
 from torch import Tensor
@@ -16,6 +17,11 @@ from .errors import UnsupportedError
 from .graph import Value, walk
 from .rules.table import Argument
 from .targets import Target
+
+# Takes a call's tensors, and no seed.
+Run: TypeAlias = Callable[[list[Tensor], None], Argument]
+# Smaller buffers come from the heap, whose pages are there already.
+REUSED_WORDS = 1 << 14
 
 
 def _plain(tensors: Iterable[Tensor]) -> list[Tensor]:
@@ -36,7 +42,10 @@ class Passes:
         self.target, self.unused = kernels.target, unused
         self._spare: list[Tensor] = []
         reached = {v.port for v in walk(description.outputs, lambda v: v.differentiable)}
-        self.wanted = [port in reached for port in description.inputs]
+        self.gradient_allocators = [
+            self.target.allocator(shape, dtype) if port in reached else None
+            for port, (shape, dtype) in zip(description.inputs, kernels.forms, strict=True)
+        ]
         flags = [*kernels.flags, *self.target.flags]
         if names := [description.names[port] for port in description.inputs if port in reached]:
             flags.append(f"--backward={','.join(names)}")
@@ -47,16 +56,20 @@ class Passes:
             options = (weights, self.target.threads, self.target.device.index or 0)
             self.forward = Entry(model, "forward", *options)
             self.backward = Entry(model, "backward", *options) if names else None
+        if names:
+            (self._words,) = self.forward.outputs[-1].shape
+            self._allocate = self.target.allocator([self._words], torch.int32)
 
     def room_to_save(self) -> Tensor:
         """Reuses the last buffer once autograd is done with it: new pages can double a step."""
+        if self._words < REUSED_WORDS:
+            return self._allocate()
         with suppress(IndexError):
             buffer = self._spare.pop()
             # The tensor and its storage's Python object are two users.
             if torch._C._storage_Use_Count(buffer.untyped_storage()._cdata) == 2:
                 return self._lend(buffer)
-        shape = self.forward.outputs[-1].shape
-        return self._lend(torch.empty(shape, dtype=torch.int32, device=self.target.device))
+        return self._lend(self._allocate())
 
     def _lend(self, buffer: Tensor) -> Tensor:
         loan = buffer.detach()
@@ -79,6 +92,7 @@ class Kernels:
         """`results` are the description's outputs as PyTorch is to see them."""
         self.description, self.target, self.flags = description, target, flags
         self.allocators = [target.allocator(value.shape, value.dtype) for value in results]
+        self.forms = [(port.tensor.shape, port.tensor.dtype) for port in description.inputs]
         self.floats = [index for index, value in enumerate(results) if value.is_float]
         self.live = [index for index, value in enumerate(results) if value.differentiable]
         self.inert = [index for index, value in enumerate(results) if not value.differentiable]
@@ -91,8 +105,21 @@ class Kernels:
             return self.run(self.whole, _plain(inputs))
         for index in self.overwritten:
             inputs[index] = inputs[index].clone()  # The backward pass needs the old values.
-        outputs: Sequence[Tensor] = _Differentiable.apply(self, *inputs)
+        outputs: Sequence[Tensor] = _apply(self, *inputs)
         return outputs
+
+    def specialized(self, example: list[Tensor]) -> Run:
+        """For one output, and inputs that are laid out as the example."""
+        if self.whole.backward or not all(map(is_, example, _plain(example))):
+            return lambda inputs, _: self(inputs)[0]
+        (allocate,), run, stream = self.allocators, self.whole.forward.run, self.target.stream
+
+        def run_plain(inputs: list[Tensor], _: None) -> Tensor:
+            output = allocate()
+            run(inputs, [output], stream())
+            return output
+
+        return run_plain
 
     def choose(self, unused: frozenset[int]) -> Passes:
         if unused not in self._choices:
@@ -116,7 +143,8 @@ class _Differentiable(torch.autograd.Function):
         inputs, saved = _plain(given), passes.room_to_save()
         outputs = kernels.run(passes, inputs, saved)
         ctx.save_for_backward(*inputs, saved)
-        ctx.mark_non_differentiable(*(outputs[index] for index in kernels.inert))
+        if kernels.inert:
+            ctx.mark_non_differentiable(*[outputs[index] for index in kernels.inert])
         ctx.set_materialize_grads(False)
         return tuple(outputs)
 
@@ -126,7 +154,7 @@ class _Differentiable(torch.autograd.Function):
             raise UnsupportedError("hc has no second derivatives, so create_graph must be False")
         kernels: Kernels = ctx.kernels
         *inputs, saved = _plain(ctx.saved_tensors)
-        unused = frozenset(index for index in kernels.live if gradients[index] is None)
+        unused = frozenset([index for index in kernels.live if gradients[index] is None])
         if len(unused) == len(kernels.live):
             return (None,) * (1 + len(inputs))
         passes = kernels.choose(unused)
@@ -138,8 +166,7 @@ class _Differentiable(torch.autograd.Function):
             kernels.allocators[index]() if (g := gradients[index]) is None else g
             for index in kernels.floats
         ]
-        pairs = zip(inputs, passes.wanted, strict=True)
-        results = [torch.empty_like(tensor) if wanted else None for tensor, wanted in pairs]
+        results = [allocate and allocate() for allocate in passes.gradient_allocators]
         assert passes.backward
         passes.backward.run(
             [*inputs, *_plain(seeds), saved],
@@ -147,3 +174,7 @@ class _Differentiable(torch.autograd.Function):
             kernels.target.stream(),
         )
         return None, *results
+
+
+# Function.apply adds only what torch.func needs, which hc.compile refuses.
+_apply = super(torch.autograd.Function, _Differentiable).apply  # type: ignore[misc]

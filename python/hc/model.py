@@ -1,5 +1,8 @@
 """Runs the output of hc-translate on NumPy arrays."""
 
+from collections.abc import Sequence
+from itertools import starmap
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +12,8 @@ from .entry import Entry, PathLike, TensorInfo
 from .errors import Error
 
 Array: TypeAlias = NDArray[Any]
+
+_describe = attrgetter("shape", "dtype", "flags.c_contiguous", "flags.aligned")
 
 
 def _to_memory(value: ArrayLike, info: TensorInfo) -> Array:
@@ -28,10 +33,11 @@ def _to_memory(value: ArrayLike, info: TensorInfo) -> Array:
     return np.require(array, info.dtype, ["C", "A"])
 
 
-def _from_memory(array: Array, info: TensorInfo) -> Array:
+def _form(info: TensorInfo) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """The shape and type in which NumPy has the tensor."""
     if info.algebra != "complex":
-        return array
-    return array.view(np.result_type(array.dtype, np.complex64))[..., 0]
+        return info.shape, np.dtype(info.dtype)
+    return info.shape[:-1], np.result_type(info.dtype, np.complex64)
 
 
 class Model:
@@ -42,21 +48,28 @@ class Model:
     ):
         self._entry = Entry(path, "forward", weights, threads, device)
         self.inputs, self.outputs = self._entry.inputs, self._entry.outputs
+        self._ready = [(*_form(info), True, True) for info in self.inputs]
+        self._output_forms = list(map(_form, self.outputs))
 
     def __call__(self, *inputs: ArrayLike) -> Array | tuple[Array, ...]:
+        try:
+            is_ready = list(map(_describe, inputs)) == self._ready
+        except AttributeError:
+            is_ready = False
+        outputs = self._run(list(inputs)) if is_ready else self._convert_and_run(inputs)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _convert_and_run(self, inputs: Sequence[ArrayLike]) -> list[Array]:
         if len(inputs) != len(self.inputs):
             names = ", ".join(info.name for info in self.inputs)
             raise TypeError(f"the model takes ({names}), but got {len(inputs)} arrays")
         arrays = list(map(_to_memory, inputs, self.inputs))
         if all(a.shape == info.shape for a, info in zip(arrays, self.inputs, strict=True)):
-            outputs = self._run(arrays)
-        else:
-            outputs = self._run_in_batches(arrays)
-        results = tuple(map(_from_memory, outputs, self.outputs))
-        return results[0] if len(results) == 1 else results
+            return self._run(arrays)
+        return self._run_in_batches(arrays)
 
-    def _run(self, arrays: list[Array]) -> list[Array]:
-        outputs = [np.empty(info.shape, info.dtype) for info in self.outputs]
+    def _run(self, arrays: list[Any]) -> list[Array]:
+        outputs: list[Array] = list(starmap(np.empty, self._output_forms))
         self._entry.run(arrays, outputs)
         return outputs
 

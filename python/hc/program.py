@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_unflatten
 
-from .description import Description
+from .description import Batch, Description
 from .errors import UnsupportedError
 from .graph import Port, Value
-from .kernels import Kernels
+from .kernels import Kernels, Run
 from .rules.table import Argument
 from .targets import target_for
 from .tracing.trace import Trace
@@ -56,25 +56,32 @@ class Program:
                     or (options.freeze and not trace.is_argument(port) and not trace.changes(port))
                 ),
             )
+            description.batch = _batch_of(description, trace)
             flags = ["--strict"] * options.strict
             self.kernels = Kernels(description, values, target_for(trace.device), flags)
             self.sources = [None if p is trace.key else _source(p) for p in description.inputs]
             self.gathers = any(port.tensor.device != trace.device for port in description.inputs)
             for port in description.inputs:  # The description outlives the example's data.
                 port.tensor = torch.empty((), dtype=port.tensor.dtype)
-        # Most programs only compute one tensor from some of the call's.
-        self.is_simple = (
-            self.is_bare
+
+    def specialized(self, tensors: Sequence[Tensor]) -> Run:
+        """For calls with the types and layouts of these. Most only compute one tensor from some."""
+        if not (
+            self.kernels
+            and self.is_bare
             and len(self.results) == 1
             and self.results[0] is Value
             and not (self.path or self.messages or self.elsewhere or self.gathers)
-            and all(type(source) is int for source in self.sources)
-        )
+            and len(places := [s for s in self.sources if type(s) is int]) == len(self.sources)
+        ):
+            return self
+        run = self.kernels.specialized([tensors[place] for place in places])
+        if places == list(range(len(tensors))):
+            return run
+        return lambda tensors, seed: run([tensors[place] for place in places], seed)
 
     def __call__(self, tensors: Sequence[Tensor], seed: Tensor | None) -> Argument:
         """Takes the call's tensors and then the state's. After a `Detour`, nothing has changed."""
-        if self.is_simple:
-            return self.kernels([tensors[s] for s in self.sources])[0]  # type: ignore[misc, index]
         if self.written_arguments:
             _check_apart(tensors, self.written_arguments)
         if self.is_random and seed is None:
@@ -107,6 +114,21 @@ class Program:
             (target if recorded else target.detach()).copy_(new if recorded else new.detach())
         for slot in reversed(self.rebound):
             slot.owner[slot.key] = results.pop()
+
+
+def _batch_of(description: Description, trace: Trace) -> Batch | None:
+    """If the compiler finds its samples independent, it takes as many at once as fit the cache.
+
+    Live weights would then be packed again for each slice.
+    """
+    sizes = {
+        value.shape[0] if value.rank > 1 and trace.is_argument(port) else 0
+        for port, value in description.inputs.items()
+    }
+    is_inference = not any(value.differentiable for value in description.inputs.values())
+    if len(sizes) == 1 and min(sizes) > 1 and is_inference:
+        return Batch(min(sizes), description.inputs.keys())
+    return None
 
 
 def _check_apart(tensors: Sequence[Tensor], written: Sequence[Argument]) -> None:

@@ -1,5 +1,6 @@
 // Binds the runtime. Tensors cross as DLPack, with no copy.
 
+#include "Snapshot.h"
 #include "hc/runtime.hpp"
 
 #include <nanobind/nanobind.h>
@@ -11,6 +12,8 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <memory>
+#include <sys/mman.h>
 #include <vector>
 
 namespace nb = nanobind;
@@ -72,6 +75,14 @@ bool fits(const nb::dlpack::dltensor &tensor, const hc_tensor_info &info) {
          scalarOf(tensor.dtype) == scalars[info.dtype].type;
 }
 
+/// A large result is often on fresh pages, and faulting them in 4 KB at a time
+/// takes longer than most kernels. This is only advice.
+void preferHugePages(void *memory, size_t bytes) {
+  constexpr size_t hugePage = 2 << 20;
+  if (bytes >= 2 * hugePage && std::align(hugePage, hugePage, memory, bytes))
+    madvise(memory, bytes / hugePage * hugePage, MADV_HUGEPAGE);
+}
+
 /// One entry point, which any number of threads may call.
 class Runner {
 public:
@@ -91,10 +102,13 @@ public:
     hc::Context context = takeContext();
     {
       nb::gil_scoped_release released;
-      if (stream)
+      if (stream) {
         context.enqueue(from, to, std::bit_cast<void *>(*stream));
-      else
+      } else {
+        for (size_t i = 0; i < to.size(); ++i)
+          preferHugePages(to[i], model.outputs()[i].bytes);
         context.run(from, to);
+      }
     }
     idle.push_back(std::move(context));
   }
@@ -185,6 +199,11 @@ NB_MODULE(_native, module) {
       .def_prop_ro("outputs", [](Model &m) { return describe(m.outputs()); })
       .def_prop_ro("unsplittable",
                    [](Model &m) { return m.info().unsplittable; });
+
+  using hc::python::Snapshot;
+  nb::class_<Snapshot>(module, "Snapshot")
+      .def(nb::init<const nb::list &>())
+      .def("is_current", &Snapshot::isCurrent);
 
   nb::class_<Runner>(module, "Runner")
       .def(nb::init<const Model &, int, int>(), nb::keep_alive<1, 2>())

@@ -47,10 +47,20 @@ hc.model @across_samples(%u: tensor<?x1048576xf32>) {
 
 // -----
 
-// CHECK-LABEL: func.func @literal_batch(%arg0: tensor<8x1048576xf32>
-// CHECK-NOT: hc.slices
-// CHECK: hc.reshape {{.*}} -> tensor<8x1024x1024xf32>
+// CHECK-LABEL: func.func @literal_batch(%arg0: tensor<1x1048576xf32>
+// CHECK-SAME: hc.slices = 8
+// CHECK: hc.reshape %arg0 {shape = [-1, 1024, 1024]}
 hc.model @literal_batch(%u: tensor<?x1048576xf32>) {
   %v = hc.reshape %u {shape = [8, -1, 1024]}
+  hc.return %v
+}
+
+// -----
+
+// CHECK-LABEL: func.func @literal_broadcast(%arg0: tensor<8x1x1048576xf32>
+// CHECK-NOT: hc.slices
+// CHECK: hc.broadcast {{.*}} -> tensor<8x2x1048576xf32>
+hc.model @literal_broadcast(%u: tensor<?x1x1048576xf32>) {
+  %v = hc.broadcast %u {shape = [8, 2, 1048576]}
   hc.return %v
 }

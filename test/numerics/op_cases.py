@@ -98,6 +98,8 @@ def indexing(graph):
     graph.give_op("assign", fresh(2, 19), fresh(2, 4, algebra=PLAIN), axis=-1, stop=4)
     graph.give_op("frames", fresh(2, 29, 3), axis=-2, size=7, step=3)
     graph.give_op("overlap_add", fresh(2, 5, 6), axis=-2, step=4, size=29)
+    graph.give_op("cumsum", fresh(3, 37), axis=-1)
+    graph.give_op("cumsum", fresh(2, 7, 35), axis=1)
     graph.give_op("gather", fresh(11, 18), indices(graph, 11, 7, 1), axis=0)
     graph.give_op("gather", fresh(1, 11), indices(graph, 11, 3, 19, scalar="i32"), axis=-1)
     graph.give_op("scatter_add", fresh(9, 1, 5), indices(graph, 4, 9, 2, 5), axis=0, size=4)

@@ -330,6 +330,10 @@ def assign(u, value, axis, start=None, stop=None, step=None):
     return result.holding(*map(replace_slice, promoted(u, result), promoted(value, result)))
 
 
+def cumsum(u, axis):
+    return u.each(lambda t: t.cumsum(axis, dtype=t.dtype))
+
+
 def frames(u, axis, size, step=1):
     return u.each(lambda t: t.unfold(axis, size, step))
 

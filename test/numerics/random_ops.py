@@ -333,6 +333,12 @@ def overlap_add(dag, u):
     return dag.op("overlap_add", u, axis=written(dag, axis, u), step=every, size=size)
 
 
+@step(floats=False)
+def cumsum(dag, u):
+    need(u.scalar != "i1")
+    return dag.op("cumsum", u, axis=written(dag, one_axis(dag, u), u))
+
+
 def places(dag, shape, size):
     """Indices into an axis of `size`, some of them negative or out of range."""
     like = kind(PLAIN, dag.rng.choice(["i32", "i64"]))

@@ -147,16 +147,12 @@ def test_sliced_batch(hc, algebra):
     hc.check(graph, ONE_CORE)
 
 
-def test_batch_that_a_reshape_names_is_not_sliced(hc):
-    def flattened(first):
-        graph = Graph("complex", batch=8)
-        u = graph.op("relu", graph.random_input(8, 4, 128, 128))
-        graph.give_op("mean", graph.op("reshape", u, shape=[first, 4, 128 * 128]), axes=[2])
-        return graph
-
-    assert slices(flattened(-1)) > 1
-    assert slices(flattened(8)) == 1
-    hc.check(flattened(8), ONE_CORE)
+def test_batch_that_a_reshape_names_is_sliced_too(hc):
+    graph = Graph("complex", batch=8)
+    u = graph.op("relu", graph.random_input(8, 4, 128, 128))
+    graph.give_op("mean", graph.op("reshape", u, shape=[8, 4, -1]), axes=[2])
+    assert slices(graph) > 1
+    hc.check(graph, ONE_CORE)
 
 
 @pytest.mark.parametrize("threads", [1, 16])

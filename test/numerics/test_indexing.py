@@ -62,6 +62,37 @@ def test_a_scatter_has_the_same_bits_on_any_number_of_threads(hc):
     assert_same_bits(*(hc.run(model, graph, "--threads", n) for n in (1, 3)))
 
 
+@pytest.mark.parametrize("algebra", ["real", "dual"])
+def test_scatters_onto_tensors(hc, algebra):
+    graph = Graph(algebra)
+    for width in (1, 32, 75):
+        terms, index = graph.random_input(20, width), indices(graph, 7, 20, 1)
+        sums = graph.op("scatter_add", terms, index, axis=0, size=7)
+        start = graph.op("relu", graph.random_input(7, width))
+        graph.give_op("add", start, sums)
+    hc.check(graph)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((5, 2), 1), ((3, 64), 1), ((9, 300), 0), ((2, 20_000), 1), ((17_000, 3), 0)],
+)
+def test_running_sums(hc, shape, axis):
+    graph = Graph("complex")
+    graph.give_op("cumsum", graph.random_input(*shape), axis=axis)
+    graph.give_op("relu", graph.op("cumsum", graph.random_input(*shape, algebra=PLAIN), axis=axis))
+    graph.give_op("cumsum", indices(graph, 9, *shape), axis=axis)
+    hc.check(graph)
+
+
+def test_a_running_sum_does_not_drift(hc):
+    """In float32, adding 0.1 at a time is 1e-4 off after so many steps."""
+    graph = Graph()
+    graph.give_op("cumsum", graph.input(graph.data(torch.full((15_000, 2), 0.1))), axis=0)
+    (sums,) = hc.run(hc.build(graph), graph)
+    assert float(sums[-1, 0]) == pytest.approx(1500, rel=2e-7)
+
+
 @pytest.mark.parametrize("count", [1, 5, 32, 200])
 def test_buckets(hc, count):
     graph = Graph()

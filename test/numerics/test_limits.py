@@ -55,6 +55,7 @@ REFUSED = {
     "lists": (model([2], "%v = hc.constant {value = " + "[" * 10**5), "line 2 .* than 100 deep"),
     "types": ("hc.model @m(%u: " + "tuple<" * 10**5, "line 1 .* than 100 deep"),
     "regions": ("module {\n" * 10**5, "line 101 .* than 100 deep"),
+    "affine": ("#m = affine_map<(d) -> (" + "-" * 10**5 + "d)>", "line 1 .* affine expression"),
     "axes": (model([1] * 5000, "%v = hc.relu %u"), ":1:.* more than 32 axes"),
     "components": (model([2**40], "%v = hc.relu %u", element=NUMBER), r":1:.* 2\^40 elements"),
     "overflow": (model([2**32, 2**32], "%v = hc.relu %u"), r":1:.* 2\^40 elements"),

@@ -111,6 +111,29 @@ def test_odd_tensors(odd):
     check(module, odd())
 
 
+@pytest.mark.parametrize(
+    "odd", [torch.conj, torch._neg_view, torch.t], ids=["conjugated", "negated", "transposed"]
+)
+@pytest.mark.parametrize("odd_first", [False, True])
+@torch.no_grad()
+def test_a_repeated_call_sees_another_layout(odd, odd_first):
+    fast, u = hc.compile(Function(torch.exp)), cplx(4, 4)
+    first, then = (odd(u), u) if odd_first else (u, odd(u))
+    for x in (first, first, first, then, first):
+        assert_near(fast(x), x.exp())
+
+
+@pytest.mark.parametrize("mixes", [False, True])
+def test_a_frozen_batch_that_outgrows_the_cache(mixes):
+    def forward(conv, u):
+        v = conv(u).reshape(32, 8, -1)
+        return (v - v.mean(0 if mixes else 1, keepdim=True)).abs().amax(2)
+
+    module = Function(forward, conv=nn.Conv2d(2, 8, 3, dtype=torch.complex64))
+    u = cplx(32, 2, 100, 100)
+    assert_near(hc.compile(module, freeze=True)(u), module(u))
+
+
 def test_an_empty_batch_has_gradients_of_zero():
     module = dense()
     hc.compile(module)(cplx(0, 4)).abs().sum().backward()

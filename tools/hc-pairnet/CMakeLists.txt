@@ -6,7 +6,6 @@ target_include_directories(hc_tables INTERFACE .)
 target_link_libraries(hc_tables PUBLIC hc_files PRIVATE ${LIBCSV})
 
 add_executable(hc-pairnet FitCommand.cpp PredictCommand.cpp Predictor.cpp hc-pairnet.cpp)
-target_compile_definitions(hc-pairnet PRIVATE HC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hc-pairnet PRIVATE hc_pairnet hc_tables hc_tool_common)
 if(HC_COMPILER)
   # `predict` runs it.

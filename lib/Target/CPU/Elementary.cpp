@@ -67,14 +67,21 @@ public:
     return (t / (t + number(2))).apply<math::CopySignOp>(x);
   }
 
-  /// erf x = 1 - exp(-x q(x)), for a smooth q.
+  /// erf x = 1 - 2^(x q(x)), for a smooth q.
   Scalar erf(Scalar x) const {
     double limit = wide ? 6 : 4;
-    Scalar size = clamp(abs(x), 0, limit);
+    Scalar size = (number(limit) < abs(x)).select(number(limit), abs(x));
     Scalar q = polynomial(
-        size, [](Wide t) { return -std::log(std::erfc(t)) / t; }, 0, limit, 12,
+        size, [](Wide t) { return std::log2(std::erfc(t)) / t; }, 0, limit, 12,
         32);
-    return expm1(-size * q).apply<math::CopySignOp>(x);
+    auto [k, whole] = nearest(size * q);
+    Scalar r = (-whole).addProduct(size, q), scale = powerOfTwo(k);
+    Scalar slope = polynomial(
+        r, [](Wide t) { return std::expm1(t * ln2_v<Wide>) / t; }, -0.501,
+        0.501, 6, 12);
+    return (number(1) - scale)
+        .addProduct(scale * r, slope, -1)
+        .apply<math::CopySignOp>(x);
   }
 
   /// For x = 2^k m with m near 1, log m = 2 atanh((m - 1) / (m + 1)).
@@ -230,10 +237,17 @@ private:
   Scalar polynomial(Scalar x, Wide (*f)(Wide), Wide lo, Wide hi,
                     size_t narrowTerms, size_t wideTerms) const {
     std::vector<Wide> terms = fit(f, lo, hi, wide ? wideTerms : narrowTerms);
-    Scalar sum = number(double(terms.back()));
-    for (Wide term : llvm::drop_begin(llvm::reverse(terms)))
-      sum = number(double(term)).addProduct(sum, x);
-    return sum;
+    // The even and the odd terms make two chains, since one long one would
+    // leave the processor waiting.
+    size_t chains = terms.size() > 5 ? 2 : 1;
+    Scalar step = chains == 2 ? x * x : x;
+    std::array<std::optional<Scalar>, 2> sums;
+    for (size_t i = terms.size(); i--;) {
+      std::optional<Scalar> &sum = sums[i % chains];
+      sum = sum ? number(double(terms[i])).addProduct(*sum, step)
+                : number(double(terms[i]));
+    }
+    return chains == 2 ? sums[0]->addProduct(*sums[1], x) : *sums[0];
   }
 
   /// The integer k and the small e for which exp x = 2^k (1 + e).

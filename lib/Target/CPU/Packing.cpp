@@ -1,5 +1,6 @@
 // Transforms a layer's weights and lays them out in panels.
 
+#include "lib/Codegen/Contiguity.h"
 #include "lib/Target/CPU/Kernels.h"
 
 #include "llvm/Support/SaveAndRestore.h"

@@ -3,6 +3,7 @@
 // The evaluator builds each vector as for any other kernel. Where that comes to
 // a plain load, perhaps under guards, the load becomes a `cp.async`.
 
+#include "lib/Codegen/Contiguity.h"
 #include "lib/Target/NVPTX/Kernels.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -10,6 +10,7 @@
 // If several blocks share a sum, they store their parts. A second kernel adds
 // those in order, and has the epilogue.
 
+#include "lib/Codegen/Contiguity.h"
 #include "lib/Target/NVPTX/Kernels.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

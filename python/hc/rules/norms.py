@@ -1,10 +1,10 @@
 """Batch, layer and group norm."""
 
-import math
+from collections.abc import Callable
 
 from torch import Tensor
 
-from ..graph import Value, emit
+from ..graph import Operand, Value, emit
 from ..nn import functional
 from .table import Result, Sizes, decomposition, rule
 
@@ -61,13 +61,13 @@ def _batch_norm(
     )
 
 
-def _standardize(x: Value, rows: Sizes, eps: float) -> Value:
-    """Over all that follows the leading sizes `rows`."""
-    flat = x.reshape((*rows, math.prod(x.shape) // math.prod(rows)))
-    mean = flat.reduce("mean", [-1])
+def _standardize(
+    x: Value, average: Callable[[Value], Value], eps: float, gain: Operand = 1
+) -> Value:
+    mean = average(x)
     # The variance is least at the mean, so no gradient flows through that.
-    variance = (flat - mean.detach()).norm("squared_norm").reduce("mean", [-1])
-    return ((flat - mean) * (variance + eps).apply("rsqrt")).reshape(x.shape)
+    variance = average((x - mean.detach()).norm("squared_norm"))
+    return (x - mean) * ((variance + eps).apply("rsqrt") * gain)
 
 
 @rule("layer_norm")
@@ -80,7 +80,8 @@ def _layer_norm(
     eps: float = 1e-5,
     cudnn: bool = True,
 ) -> Value:
-    return _standardize(x, x.shape[: -len(shape)], eps) * (scale or 1) + (shift or 0)
+    y = _standardize(x, lambda u: u.reduce("mean", range(-len(shape), 0)), eps)
+    return y * (scale or 1) + (shift or 0)
 
 
 @rule("group_norm")
@@ -93,6 +94,13 @@ def _group_norm(
     eps: float = 1e-5,
     cudnn: bool = True,
 ) -> Value:
-    channels = [x.shape[1]] + [1] * (x.rank - 2)
-    x = _standardize(x, (x.shape[0], groups), eps)
-    return x * (scale.reshape(channels) if scale else 1) + (shift.reshape(channels) if shift else 0)
+    batch, channels, *pixels = x.shape
+    column = (channels, *[1] * len(pixels))
+
+    def group_mean(u: Value) -> Value:
+        """Channel by channel first, which suits any layout of `u`."""
+        means = u.reduce("mean", range(2, x.rank)).reshape((batch, groups, channels // groups))
+        return means.reduce("mean", [2]).broadcast(means.shape).reshape((batch, *column))
+
+    y = _standardize(x, group_mean, eps, scale.reshape(column) if scale else 1)
+    return y + (shift.reshape(column) if shift else 0)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..graph import Value, concat, iota, widen
-from .shapes import pad
+from ..graph import Value, concat, emit, iota, widen
 from .table import Argument, Result, Sizes, decomposition, name_of, rule
 
 Axes = Sizes | int | None
@@ -113,18 +112,19 @@ def _vector_norm(
     return _root(terms.reduce("sum", _axes(x, axes)), order).reshape(out.shape)
 
 
-@rule("cumsum", "cumprod")
-def _running(out: Result, x: Value, axis: int, dtype: object = None) -> Value:
-    """Joins the tensor with itself at distances of 1, 2, 4 and so on."""
+@rule("cumsum")
+def _cumsum(out: Result, x: Value, axis: int, dtype: object = None) -> Value:
+    x = x.to(out.dtype)
+    return emit("cumsum", [x], x.shape, axis=x.axis(axis)) if x.rank else x
+
+
+@rule("cumprod")
+def _cumprod(out: Result, x: Value, axis: int, dtype: object = None) -> Value:
+    """Multiplies the tensor by itself at distances of 1, 2, 4 and so on."""
     x = x.to(out.dtype)
     for level in range((x.shape[axis] - 1).bit_length() if x.rank else 0):
-        before = [2**level * (other == x.axis(axis)) for other in range(x.rank)]
-        earlier = x.slice(axis, 0, -(2**level))
-        if name_of(out.op) == "cumsum":
-            x = x + pad(earlier, before, [0] * x.rank)
-        else:
-            ones = widen(1, x.dtype).to(x.dtype).broadcast(x.resized(axis, 2**level))
-            x = x * concat([ones, earlier], axis)
+        ones = widen(1, x.dtype).to(x.dtype).broadcast(x.resized(axis, 2**level))
+        x = x * concat([ones, x.slice(axis, 0, -(2**level))], axis)
     return x
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from enum import Enum
-from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from .contents import Contents
 
 PLAIN = (
     *(type(None), bool, int, float, complex, str, bytes, slice, range, Enum),
@@ -44,11 +45,7 @@ class State:
         # The signature names these by their ids, so they must live as long as it does.
         self.opaque: list[object] = []
         self.signature = repr(self._describe(module, ""))
-        self._contents = list(chain.from_iterable(self._containers))
-        self._ids = list(map(id, self._contents))
-
-    def is_current(self) -> bool:
-        return list(map(id, chain.from_iterable(self._containers))) == self._ids
+        self.is_current = Contents(self._containers).is_current
 
     def restore(self, slot: Slot) -> bool:
         """Puts back what the slot held, and returns whether it held something else."""
@@ -71,7 +68,7 @@ class State:
                 return id(type(item)), *(self._describe_owner(owner, prefix) for owner in owners)
             if isinstance(item, dict):
                 self._seen.add(id(item))
-                self._containers.append(item.values())
+                self._containers.append(item)
                 return tuple((k, self._describe(v, f"{prefix}{k}.")) for k, v in item.items())
             if isinstance(item, list | tuple):
                 self._seen.add(id(item))
@@ -81,7 +78,7 @@ class State:
         return id(item)
 
     def _describe_owner(self, owner: dict[str, Any], prefix: str) -> Hashable:
-        self._containers.append(owner.values())
+        self._containers.append(owner)
         self._before[id(owner)] = dict(owner)
         entries: list[tuple[str, Hashable]] = []
         for key, item in owner.items():

@@ -10,12 +10,14 @@ import functools
 import inspect
 import random
 from collections.abc import Callable, Iterable, Mapping
+from operator import call
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
+from .contents import Contents
 from .locations import is_users
 from .state import PLAIN, State, type_of
 
@@ -60,7 +62,7 @@ class Surroundings:
         del self._seen, self._objects
 
     def are_current(self) -> bool:
-        return not self._tests or all(test() for test in self._tests)
+        return not self._tests or all(map(call, self._tests))
 
     def _is_new(self, key: object, item: object) -> bool:
         is_new = key not in self._seen
@@ -156,13 +158,11 @@ class Surroundings:
                 self._watch(name, functools.partial(_attribute, cell, "cell_contents"))
 
     def _read_container(self, container: Iterable[object]) -> None:
-        items = container.values() if isinstance(container, dict) else container
-        contents = list(items)  # Their ids stand for them only while they live.
+        contents = Contents([container])
         if not isinstance(container, tuple):
-            ids = list(map(id, contents))
-            self._tests.append(lambda: len(contents) == len(ids) and list(map(id, items)) == ids)
+            self._tests.append(contents.is_current)
             self._watched |= _MUTATORS
-        self._follow_all(contents)
+        self._follow_all(contents.items)
 
     def _keep(self, summary: Callable[[], object]) -> None:
         before = summary()

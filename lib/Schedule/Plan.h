@@ -1,7 +1,7 @@
 // A layer, and the schemes by which it could be computed.
 
-#ifndef HC_SCHEDULE_TILING_H
-#define HC_SCHEDULE_TILING_H
+#ifndef HC_SCHEDULE_PLAN_H
+#define HC_SCHEDULE_PLAN_H
 
 #include "lib/Schedule/Axis.h"
 #include "lib/Schedule/Blocking.h"
@@ -65,36 +65,6 @@ struct Layer {
   bool readsInPlace(const Plan &plan) const;
   std::string describe(const Plan &plan) const;
 };
-
-/// What the user has already decided. Empty members are open.
-struct Constraints {
-  std::optional<ProductKind> product;
-  std::vector<int64_t> tiles, pieces;
-  std::optional<int64_t> split;
-  /// The windows of a pool after the layer. Tiles that hold whole ones save a
-  /// pass.
-  std::vector<int64_t> pool;
-  /// The results go to the caller, which takes a pass unless the layer is
-  /// direct.
-  bool toCaller = false;
-  /// The data has its channels innermost.
-  bool fromLayer = true;
-  std::optional<bool> alongPixels;
-
-  auto operator<=>(const Constraints &) const = default;
-};
-
-struct Candidate {
-  Plan plan;
-  double cycles;
-  int64_t weightBytes;
-};
-
-/// The accurate plans that a search met, fastest first, leaving out any that
-/// is both slower and larger than another.
-std::vector<Candidate> searchPlans(const Layer &layer,
-                                   const Constraints &constraints,
-                                   const Machine &machine, bool warm);
 
 } // namespace hc
 
