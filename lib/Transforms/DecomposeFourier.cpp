@@ -2,6 +2,7 @@
 // has only small factors.
 
 #include "lib/Algebra/Radices.h"
+#include "lib/Schedule/Axis.h"
 #include "lib/Transforms/Decompose.h"
 
 #include <numbers>
@@ -49,6 +50,25 @@ Term bluestein(Term u, int64_t axis, FftOp op) {
          factor;
 }
 
+/// Down the columns of a large matrix, every pass would go through memory.
+/// Strips of them stay in the cache.
+Term bluesteinInStrips(Term u, int64_t axis, FftOp op) {
+  constexpr int64_t width = 32, cachedElements = 1 << 17;
+  int64_t last = u.rank() - 1, columns = u.shape().back(),
+          strips = ceilDiv(columns, width);
+  if (axis + 1 != last || strips < 8 ||
+      u.shape()[axis] * columns < cachedElements)
+    return bluestein(u, axis, op);
+  Term padded = u.pad(last, 0, strips * width - columns);
+  Ints shape(u.shape().drop_back()), order = axesBetween(0, last + 2);
+  shape.append({strips, width});
+  std::swap(order[axis], order[last]);
+  return bluestein(padded.reshape(shape).transpose(order), last, op)
+      .transpose(order)
+      .reshape(padded.shape())
+      .slice(last, 0, columns);
+}
+
 Term alongEach(Term u, ArrayRef<int64_t> axes, Operation *op) {
   for (int64_t axis : axes)
     u = u.apply<FftOp>({}, {{"axes", axis},
@@ -79,8 +99,9 @@ Term decomposeFourier(ImplicitLocOpBuilder &builder, Operation *op) {
     return alongEach(
         alongEach(u, last, op).slice(last, 0, shapeOf(op->getResult(0))[last]),
         axes, op);
-  return isSmooth(u.shape()[last]) ? Term()
-                                   : bluestein(u, last, cast<FftOp>(op));
+  return isSmooth(u.shape()[last])
+             ? Term()
+             : bluesteinInStrips(u, last, cast<FftOp>(op));
 }
 
 } // namespace hc
