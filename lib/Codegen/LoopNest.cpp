@@ -69,8 +69,9 @@ void LoopNest::orderAxes() {
     return place.strides[a] > place.strides[b];
   });
   // The components of an interleaved result are unrolled.
-  if (order.size() > 1 && order.back() + 1 == shape.size() &&
-      shape.back() == 2 && place.buffer->space == Space::Output &&
+  if (stageOf(root) != stage::scatterAdd && order.size() > 1 &&
+      order.back() + 1 == shape.size() && shape.back() == 2 &&
+      place.buffer->space == Space::Output &&
       (!group.radix || group.passAxis != order.back()) &&
       (!group.scan ||
        shapeOf(group.scan->getResult(0)).size() < shape.size())) {

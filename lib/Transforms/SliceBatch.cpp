@@ -31,7 +31,7 @@ int64_t chooseSlices(func::FuncOp graph, const BatchUse &use,
   }
   // Each slice reads all the weights again, so they must stay in the cache and
   // be the smaller part of the traffic.
-  if (!machine.keeps(weights))
+  if (widest == 0 || !machine.keeps(weights))
     return 1;
   double target = std::max(
       weights,

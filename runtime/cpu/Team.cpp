@@ -41,9 +41,12 @@ void Backoff::wait() {
 #endif
 }
 
-Team::Team(size_t slots) : inside(slots) {
+Team::Team(size_t slots, const CpuMask &cpus) : inside(slots) {
   workers.reserve(slots - 1);
   start();
+  // The caller may be pinned to one of them.
+  for (pthread_t worker : workers)
+    pthread_setaffinity_np(worker, sizeof cpus, cpus.data());
 }
 
 Team::~Team() { stop(); }

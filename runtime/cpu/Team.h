@@ -43,7 +43,7 @@ public:
     ~Job() = default;
   };
 
-  explicit Team(size_t slots);
+  Team(size_t slots, const CpuMask &cpus);
   Team(const Team &) = delete;
   Team &operator=(const Team &) = delete;
   ~Team();

@@ -54,7 +54,7 @@ ThreadPool::ThreadPool(int threads) : slots(chooseSize(threads)) {
   teams = std::make_shared<Teams>();
   teams->slots = slots;
   teams->cpus = cpus;
-  teams->list.emplace_back(slots);
+  teams->list.emplace_back(slots, teams->cpus);
   everyPool.push_back(teams);
 }
 
@@ -62,8 +62,9 @@ ThreadPool::Loan ThreadPool::borrow() {
   std::lock_guard lock(mutex);
   auto idle = std::ranges::find_if(teams->list,
                                    [](Team &team) { return !team.isTaken; });
-  Team &team =
-      idle == teams->list.end() ? teams->list.emplace_back(slots) : *idle;
+  Team &team = idle == teams->list.end()
+                   ? teams->list.emplace_back(slots, teams->cpus)
+                   : *idle;
   team.isTaken = true;
   return Loan(&team);
 }

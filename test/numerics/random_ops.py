@@ -361,7 +361,8 @@ def scatter_add(dag, u):
     need(u.scalar != "i1")
     axis, size = one_axis(dag, u), dag.rng.choice(CHANNELS)
     index = places(dag, u.shape, size)
-    return dag.op("scatter_add", u, index, axis=written(dag, axis, u), size=size)
+    sums = dag.op("scatter_add", u, index, axis=written(dag, axis, u), size=size)
+    return dag.op("add", dag.like(sums), sums) if dag.rng.random() < 0.4 else sums
 
 
 @step(floats=False)

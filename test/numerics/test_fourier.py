@@ -45,6 +45,12 @@ def test_random_axes_and_norms(hc, seed):
     hc.check(graph, ROUTES[draw.choice(["default", "linalg"])], TOLERANCE)
 
 
+def test_a_prime_length_down_a_large_matrix(hc):
+    graph = Graph("complex")
+    graph.give_op("fft", graph.random_input(2, 37, 3555), axes=[1])
+    hc.check(graph, tolerance=TOLERANCE)
+
+
 def test_centred_transform_between_layers(hc):
     graph = Graph("complex", batch=2)
     u = graph.op("conv", graph.random_input(2, 3, 12, 40), graph.weight(17, 3, 3, 3), padding=1)

@@ -65,11 +65,13 @@ def test_a_scatter_has_the_same_bits_on_any_number_of_threads(hc):
 @pytest.mark.parametrize("algebra", ["real", "dual"])
 def test_scatters_onto_tensors(hc, algebra):
     graph = Graph(algebra)
-    for width in (1, 32, 75):
+    for width in (1, 2, 32, 75):
         terms, index = graph.random_input(20, width), indices(graph, 7, 20, 1)
         sums = graph.op("scatter_add", terms, index, axis=0, size=7)
         start = graph.op("relu", graph.random_input(7, width))
         graph.give_op("add", start, sums)
+        across = graph.random_input(100, 3), indices(graph, width, 1, 3)
+        graph.give_op("scatter_add", *across, axis=1, size=width)
     hc.check(graph)
 
 
