@@ -121,6 +121,9 @@ LogicalResult verifyGraphOp(GraphOp op) {
     return op->emitOpError(inDescription
                                ? "takes no types inside a model or a cell"
                                : "needs types outside a model or a cell");
+  // Printed, it would take the next op's result for an operand.
+  if (isa<ConcatOp>(op) && !op->getNumOperands())
+    return op->emitOpError("needs at least one tensor");
   if (inDescription)
     return success();
 

@@ -83,8 +83,7 @@ Inferred SliceOp::inferType() {
 }
 
 Inferred ConcatOp::inferType() {
-  if (getInputs().empty())
-    return emitOpError("needs at least one tensor");
+
   Options options(*this);
   int64_t axis = options.axis();
   if (options.failed())

@@ -362,7 +362,9 @@ def scatter_add(dag, u):
     axis, size = one_axis(dag, u), dag.rng.choice(CHANNELS)
     index = places(dag, u.shape, size)
     sums = dag.op("scatter_add", u, index, axis=written(dag, axis, u), size=size)
-    return dag.op("add", dag.like(sums), sums) if dag.rng.random() < 0.4 else sums
+    if dag.samples or dag.rng.random() < 0.5:
+        return sums
+    return dag.op("add", dag.exactly(sums.shape, sums), sums)
 
 
 @step(floats=False)
