@@ -22,6 +22,8 @@ EXACT = {
 }
 # No result is given more room than this share of its norm.
 LOOSEST = {"f32": 3e-4, "f64": 1e-8}
+# A run that diverges past this may overflow in f32 on the way.
+LARGEST = 1e30
 
 
 def root_mean_square(t):
@@ -36,7 +38,18 @@ def noisy_evaluation(seed, sign):
         unit = torch.rand(t.shape, generator=generator, dtype=torch.float32) - 0.5
         return t + sign * size * (unit + unit.sign() / 2)
 
+    def disturb_gradient(v, share):
+        for t in v.parts:
+            if t.requires_grad:
+                t.register_hook(
+                    lambda g: g if g is None else disturb(g, share * root_mean_square(g))
+                )
+
     def evaluate(name, *operands, **options):
+        # The two shares of this gradient cancel only if nothing is added between them.
+        if name == "sub" and operands[0] is operands[1]:
+            operands = operands[0].each(lambda t: t.view_as(t)), operands[1]
+            disturb_gradient(operands[0], NOISE.get(operands[0].scalar))
         v = oracle.evaluate(name, *operands, **options)
         if not holds_floats(v) or not all(map(holds_floats, operands[:1])):
             return v
@@ -50,12 +63,10 @@ def noisy_evaluation(seed, sign):
                 size = sum(t.detach().abs() for u in operands for t in u.parts)
             elif name in (*SUMS, "sum", "mean", "batch_norm"):
                 size = root_mean_square(size) + root_mean_square(operands[0].components())
-            v = v.each(lambda t: disturb(t, share * size))
-        for t in v.parts:
-            if t.requires_grad:
-                t.register_hook(
-                    lambda g: g if g is None else disturb(g, share * root_mean_square(g))
-                )
+            # Tensor cores round towards zero, so a part of the error does not average out.
+            bias = sign * NOISE[v.scalar] * (name in SUMS)
+            v = v.each(lambda t: disturb(t * (1 + bias), share * size))
+        disturb_gradient(v, share)
         return v
 
     return evaluate
@@ -67,7 +78,7 @@ def tolerances(compute, scalar):
     `scalar` is the narrowest on the way. Returns None if any result is too sensitive to test.
     """
     exact = [t.detach() for t in compute(oracle.evaluate)]
-    if not all(t.isfinite().all() for t in exact):
+    if not all((t.double().abs() < LARGEST).all() for t in exact):
         return None
     allowed = [NOISE[scalar] * t.double().norm().clamp(min=0.1) for t in exact]
     for seed, sign in [(0, 1), (0, -1), (1, 1)]:
