@@ -15,7 +15,8 @@ from torch.compiler import is_compiling
 from torch.utils._pytree import tree_flatten
 
 from .errors import UnsupportedError
-from .program import Detour, Options, Program, Run
+from .kernels import Run
+from .program import Detour, Options, Program
 from .rules.table import Argument
 from .tracing.recorder import active_recorder
 from .tracing.state import PLAIN, State, type_of

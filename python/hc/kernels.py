@@ -177,4 +177,4 @@ class _Differentiable(torch.autograd.Function):
 
 
 # Function.apply adds only what torch.func needs, which hc.compile refuses.
-_apply = super(torch.autograd.Function, _Differentiable).apply  # type: ignore[misc]
+_apply = super(torch.autograd.Function, _Differentiable).apply

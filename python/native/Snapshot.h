@@ -25,10 +25,9 @@ public:
   }
 
   bool isCurrent() const {
-    size_t next = 0;
-    return visit([&](PyObject *item) {
-      return next < contents.size() && contents[next++] == item;
-    });
+    // Both lists have as many nulls, and end with one, so this stays inside.
+    auto next = contents.begin();
+    return visit([&](PyObject *item) { return *next++ == item; });
   }
 
 private:

@@ -47,10 +47,12 @@ ThreadPool::ThreadPool(int threads) : slots(chooseSize(threads)) {
   CpuMask cpus = allowedCpus();
   std::lock_guard lock(mutex);
   std::erase_if(everyPool, [](const auto &pool) { return pool.expired(); });
-  for (const auto &pool : everyPool)
-    if ((teams = pool.lock()) && teams->slots == slots &&
+  for (const auto &pool : everyPool) {
+    teams = pool.lock();
+    if (teams && teams->slots == slots &&
         CPU_EQUAL_S(sizeof cpus, cpus.data(), teams->cpus.data()))
       return;
+  }
   teams = std::make_shared<Teams>();
   teams->slots = slots;
   teams->cpus = cpus;
