@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 # The name, scalar type, algebra, shape in memory, and whether the first axis is the batch.
@@ -17,7 +18,9 @@ class Model:
 
 class Runner:
     def __init__(self, model: Model, threads: int, device: int, /) -> None: ...
-    def run(self, inputs: list[Any], outputs: list[Any], stream: int | None = None, /) -> None: ...
+    def run(
+        self, inputs: Sequence[Any], outputs: Sequence[Any], stream: int | None = None, /
+    ) -> None: ...
 
 class Snapshot:
     def __init__(self, containers: list[Any], /) -> None: ...

@@ -28,6 +28,7 @@ MAX_PROGRAMS = 64
 MAX_RETRACES = 4
 
 _START = Detour((), None)
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 # The number of arguments, the mode, three guards, and what to run if all hold.
 Shortcut: TypeAlias = tuple[int, Hashable, State, Callable[..., bool], Surroundings, Run]
 
@@ -55,14 +56,14 @@ class Dispatcher:
         result: Argument = _START
         if self.last and not kwargs:
             count, last_mode, state, fit, surroundings, run = self.last
-            tensors = [*args, *state.tensors]
+            tensors = (*args, *state.tensors)
             if (
                 count == len(args)
                 and mode == last_mode
                 and fit(*tensors)
                 and state.is_current()
                 and surroundings.are_current()
-                and type(result := run(tensors, None)) is not Detour
+                and type(result := run(*tensors)) is not Detour
             ):
                 return result
         given, form = _flatten(args, kwargs)
@@ -71,7 +72,7 @@ class Dispatcher:
             with lock:
                 if not self.state.is_current():
                     self.state = State(self.module)
-                tensors = [*given, *self.state.tensors]
+                tensors = (*given, *self.state.tensors)
                 key = (self.state.signature, form, mode, *map(type_of, tensors))
                 for program, _ in self.programs.get(key, ()):
                     if program.path[: len(path)] == path and program.surroundings.are_current():
@@ -158,6 +159,14 @@ class Compiled(nn.Module):
         vars(self).update({name: vars(module)[name] for name in shared})
         vars(self).update(original=module, _dispatcher=Dispatcher(module, options))
         del vars(self)["training"]
+        scopes = [(vars(self), ""), (vars(nn.modules.module), "_global")]
+        vars(self)["_hooks"] = [scope[prefix + name] for scope, prefix in scopes for name in _HOOKS]
+
+    def __call__(self, *args: Argument, **kwargs: Argument) -> Argument:
+        """With no hooks to run, nn.Module's own would only add a quarter to a small call."""
+        if any(self._hooks):
+            return super().__call__(*args, **kwargs)
+        return self._dispatcher.call(args, kwargs)
 
     def forward(self, *args: Argument, **kwargs: Argument) -> Argument:
         return self._dispatcher.call(args, kwargs)

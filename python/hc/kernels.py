@@ -3,12 +3,15 @@
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from operator import call, is_
+from functools import partial
+from itertools import accumulate
+from operator import call, is_, itemgetter, mul
 from pathlib import Path
 from typing import TypeAlias
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
+from torch._C._autograd import _top_saved_tensors_default_hooks as _saving_hooks
 
 from . import cache
 from .description import Description
@@ -18,8 +21,8 @@ from .graph import Value, walk
 from .rules.table import Argument
 from .targets import Target
 
-# Takes a call's tensors, and no seed.
-Run: TypeAlias = Callable[[list[Tensor], None], Argument]
+# Takes a call's tensors.
+Run: TypeAlias = Callable[..., Argument]
 # Smaller buffers come from the heap, whose pages are there already.
 REUSED_WORDS = 1 << 14
 
@@ -34,48 +37,68 @@ def _plain(tensors: Iterable[Tensor]) -> list[Tensor]:
     ]
 
 
-class Passes:
-    """The forward pass, and a backward pass from all outputs but the `unused`."""
+class Room:
+    """For what a forward pass saves. New pages can double a step, so it reuses the last buffer."""
 
-    def __init__(self, kernels: "Kernels", unused: frozenset[int]):
-        description = kernels.description.detached(unused)
-        self.target, self.unused = kernels.target, unused
+    def __init__(self, allocate: Callable[[], Tensor]):
+        self._allocate = allocate
         self._spare: list[Tensor] = []
-        reached = {v.port for v in walk(description.outputs, lambda v: v.differentiable)}
-        self.gradient_allocators = [
-            self.target.allocator(shape, dtype) if port in reached else None
-            for port, (shape, dtype) in zip(description.inputs, kernels.forms, strict=True)
-        ]
-        flags = [*kernels.flags, *self.target.flags]
-        if names := [description.names[port] for port in description.inputs if port in reached]:
-            flags.append(f"--backward={','.join(names)}")
-        model = cache.translate(description.text(locations=True), flags)
-        with tempfile.TemporaryDirectory() as folder:
-            weights = Path(folder, "weights.safetensors")
-            description.save_weights(weights)
-            options = (weights, self.target.threads, self.target.device.index or 0)
-            self.forward = Entry(model, "forward", *options)
-            self.backward = Entry(model, "backward", *options) if names else None
-        if names:
-            (self._words,) = self.forward.outputs[-1].shape
-            self._allocate = self.target.allocator([self._words], torch.int32)
 
-    def room_to_save(self) -> Tensor:
-        """Reuses the last buffer once autograd is done with it: new pages can double a step."""
-        if self._words < REUSED_WORDS:
-            return self._allocate()
+    def __call__(self) -> Tensor:
         with suppress(IndexError):
             buffer = self._spare.pop()
-            # The tensor and its storage's Python object are two users.
+            # When autograd is done, the tensor and its storage's Python object are the two users.
             if torch._C._storage_Use_Count(buffer.untyped_storage()._cdata) == 2:
                 return self._lend(buffer)
         return self._lend(self._allocate())
 
     def _lend(self, buffer: Tensor) -> Tensor:
         loan = buffer.detach()
-        if buffer.is_cpu:  # PyTorch has a pool of its own for a GPU.
-            self._spare[:] = [buffer]
+        self._spare[:] = [buffer]
         return loan
+
+
+def _room_to_save(target: Target, words: int) -> Callable[[], Tensor]:
+    allocate = target.allocator([words], torch.int32)
+    if words == 1:  # Nothing is saved.
+        with torch.inference_mode(False):
+            blank = allocate()
+        return lambda: blank
+    # PyTorch has a pool of its own for a GPU.
+    return Room(allocate) if words >= REUSED_WORDS and target.device.type == "cpu" else allocate
+
+
+class Passes:
+    """The forward pass, and a backward pass from all outputs but the `unused`."""
+
+    def __init__(self, kernels: "Kernels", unused: frozenset[int]):
+        description, target = kernels.description.detached(unused), kernels.target
+        reached = {v.port for v in walk(description.outputs, lambda v: v.differentiable)}
+        flags = [*kernels.flags, *target.flags]
+        if names := [description.names[port] for port in description.inputs if port in reached]:
+            flags.append(f"--backward={','.join(names)}")
+        model = cache.translate(description.text(locations=True), flags)
+        with tempfile.TemporaryDirectory() as folder:
+            weights = Path(folder, "weights.safetensors")
+            description.save_weights(weights)
+            options = (weights, target.threads, target.device.index or 0)
+            self.forward = Entry(model, "forward", *options)
+            self.backward = Entry(model, "backward", *options) if names else None
+        self.stream, self.allocators = target.stream, list(kernels.allocators)
+        if names:
+            self.allocators.append(_room_to_save(target, *self.forward.outputs[-1].shape))
+        wanted = [port in reached for port in description.inputs]
+        self.gradient_allocators = [
+            target.allocator(*form) for form, has in zip(kernels.forms, wanted, strict=True) if has
+        ]
+        # Takes None and then the gradients, and gives one or the other for each argument.
+        self.arrange = itemgetter(0, *map(mul, accumulate(wanted), wanted))
+
+    def run(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """The outputs, and then what is saved for the backward pass if there is one."""
+        outputs = list(map(call, self.allocators))
+        self.forward.run(inputs, outputs, self.stream())
+        return outputs
 
 
 class Kernels:
@@ -97,26 +120,29 @@ class Kernels:
         self.live = [index for index, value in enumerate(results) if value.differentiable]
         self.inert = [index for index, value in enumerate(results) if not value.differentiable]
         self.overwritten = [index for index, port in enumerate(description.inputs) if port.written]
+        self.is_single = len(results) == 1
         self.whole = self.latest = Passes(self, frozenset())
-        self._choices = {self.whole.unused: self.whole}
+        self._choices: dict[frozenset[int], Passes] = {frozenset(): self.whole}
 
     def __call__(self, inputs: list[Tensor]) -> Sequence[Tensor]:
         if not self.whole.backward:
-            return self.run(self.whole, _plain(inputs))
+            return self.whole.run(_plain(inputs))
         for index in self.overwritten:
             inputs[index] = inputs[index].clone()  # The backward pass needs the old values.
-        outputs: Sequence[Tensor] = _apply(self, *inputs)
-        return outputs
+        outputs = _apply(self, *_plain(inputs))
+        return (outputs,) if self.is_single else outputs
 
     def specialized(self, example: list[Tensor]) -> Run:
         """For one output, and inputs that are laid out as the example."""
-        if self.whole.backward or not all(map(is_, example, _plain(example))):
-            return lambda inputs, _: self(inputs)[0]
+        if not all(map(is_, example, _plain(example))):
+            return lambda *inputs: self(list(inputs))[0]
+        if self.whole.backward:
+            return partial(_apply, self)
         (allocate,), run, stream = self.allocators, self.whole.forward.run, self.target.stream
 
-        def run_plain(inputs: list[Tensor], _: None) -> Tensor:
+        def run_plain(*inputs: Tensor) -> Tensor:
             output = allocate()
-            run(inputs, [output], stream())
+            run(inputs, (output,), stream())
             return output
 
         return run_plain
@@ -127,54 +153,46 @@ class Kernels:
         self.latest = passes = self._choices[unused]
         return passes
 
-    def run(self, passes: Passes, inputs: list[Tensor], *saved: Tensor) -> list[Tensor]:
-        outputs = list(map(call, self.allocators))
-        passes.forward.run(inputs, [*outputs, *saved], self.target.stream())
-        return outputs
-
 
 class _Differentiable(torch.autograd.Function):
+    """Each line counts here: a small op of PyTorch's takes as long as twenty of them."""
+
     @staticmethod
-    def forward(ctx: Argument, kernels: Kernels, *given: Tensor) -> tuple[Tensor, ...]:
-        # Checkpointing runs a call again, and needs it to save the same.
-        may_repeat = torch._C._autograd._top_saved_tensors_default_hooks(True)
-        passes = kernels.whole if may_repeat else kernels.latest
-        ctx.kernels, ctx.passes = kernels, passes
-        inputs, saved = _plain(given), passes.room_to_save()
-        outputs = kernels.run(passes, inputs, saved)
-        ctx.save_for_backward(*inputs, saved)
+    def forward(ctx: Argument, kernels: Kernels, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
+        # Under hooks, a tensor may come back in another layout, and a checkpoint may run the call
+        # again and need it to save the same.
+        is_hooked = _saving_hooks(True)
+        passes = kernels.whole if is_hooked else kernels.latest
+        ctx.call = kernels, passes, is_hooked is not None
+        outputs = passes.run(inputs)
+        ctx.save_for_backward(*inputs, outputs.pop())
+        ctx.set_materialize_grads(False)
         if kernels.inert:
             ctx.mark_non_differentiable(*[outputs[index] for index in kernels.inert])
-        ctx.set_materialize_grads(False)
-        return tuple(outputs)
+        return outputs[0] if kernels.is_single else tuple(outputs)
 
     @staticmethod
-    def backward(ctx: Argument, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        if torch.is_grad_enabled():
+    def backward(ctx: Argument, *seeds: Argument) -> Argument:
+        if is_grad_enabled():
             raise UnsupportedError("hc has no second derivatives, so create_graph must be False")
-        kernels: Kernels = ctx.kernels
-        *inputs, saved = _plain(ctx.saved_tensors)
-        unused = frozenset([index for index in kernels.live if gradients[index] is None])
-        if len(unused) == len(kernels.live):
-            return (None,) * (1 + len(inputs))
-        passes = kernels.choose(unused)
-        if passes is not ctx.passes:
-            saved = passes.room_to_save()
-            kernels.run(passes, inputs, saved)
-        # Nothing reads the seed of an output that has no gradient.
-        seeds = [
-            kernels.allocators[index]() if (g := gradients[index]) is None else g
-            for index in kernels.floats
-        ]
-        results = [allocate and allocate() for allocate in passes.gradient_allocators]
-        assert passes.backward
-        passes.backward.run(
-            [*inputs, *_plain(seeds), saved],
-            [result for result in results if result is not None],
-            kernels.target.stream(),
-        )
-        return None, *results
+        kernels, passes, is_hooked = ctx.call
+        *inputs, saved = _plain(ctx.saved_tensors) if is_hooked else ctx.saved_tensors
+        if not kernels.is_single or seeds[0] is None:
+            unused = frozenset([index for index in kernels.live if seeds[index] is None])
+            if len(unused) == len(kernels.live):
+                return (None,) * (1 + len(inputs))
+            if (chosen := kernels.choose(unused)) is not passes:
+                passes, saved = chosen, chosen.run(inputs).pop()
+            # Nothing reads the seed of an output that has no gradient.
+            seeds = tuple(
+                [kernels.allocators[i]() if seeds[i] is None else seeds[i] for i in kernels.floats]
+            )
+        gradients = list(map(call, passes.gradient_allocators))
+        passes.backward.run([*inputs, *_plain(seeds), saved], gradients, passes.stream())
+        return passes.arrange([None, *gradients])
 
 
+# Autograd calls this, which by default only looks for `backward`.
+_Differentiable._backward_cls.apply = _Differentiable.backward  # type: ignore[attr-defined]
 # Function.apply adds only what torch.func needs, which hc.compile refuses.
 _apply = super(torch.autograd.Function, _Differentiable).apply

@@ -74,11 +74,11 @@ class Program:
             and not (self.path or self.messages or self.elsewhere or self.gathers)
             and len(places := [s for s in self.sources if type(s) is int]) == len(self.sources)
         ):
-            return self
+            return lambda *tensors: self(tensors, None)
         run = self.kernels.specialized([tensors[place] for place in places])
         if places == list(range(len(tensors))):
             return run
-        return lambda tensors, seed: run([tensors[place] for place in places], seed)
+        return lambda *tensors: run(*[tensors[place] for place in places])
 
     def __call__(self, tensors: Sequence[Tensor], seed: Tensor | None) -> Argument:
         """Takes the call's tensors and then the state's. After a `Detour`, nothing has changed."""

@@ -93,7 +93,7 @@ public:
 
   Runner(const Runner &) = delete;
 
-  void run(const nb::list &inputs, const nb::list &outputs,
+  void run(const nb::sequence &inputs, const nb::sequence &outputs,
            std::optional<uintptr_t> stream) {
     int device = stream ? nb::device::cuda::value : nb::device::cpu::value;
     std::vector<nb::ndarray<nb::ro>> borrowed;
@@ -143,14 +143,15 @@ private:
             const_cast<int64_t *>(array.stride_ptr())};
   }
 
-  std::vector<void *> addresses(const nb::list &objects, Tensors tensors,
+  std::vector<void *> addresses(const nb::sequence &objects, Tensors tensors,
                                 int device,
                                 std::vector<nb::ndarray<nb::ro>> &borrowed) {
-    if (objects.size() != tensors.size())
+    if (nb::len(objects) != tensors.size())
       throw hc::Error(HC_INVALID_CALL, "the number of tensors is wrong");
     std::vector<void *> pointers;
     pointers.reserve(tensors.size());
-    for (nb::handle object : objects) {
+    while (pointers.size() < tensors.size()) {
+      nb::object object = objects[pointers.size()];
       const hc_tensor_info &info = tensors[pointers.size()];
       nb::dlpack::dltensor tensor = view(object, borrowed);
       if (tensor.device.device_type != device || !fits(tensor, info))

@@ -6,7 +6,9 @@ import pickle
 
 import pytest
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import hc
 from agreement import Function, assert_near, check, cplx, real
@@ -282,10 +284,27 @@ def test_the_modules_own_state_dict_methods_serve():
         assert target.note is source.note
 
 
+def warm(fast, *inputs):
+    """After this, such a call takes the shortcut."""
+    for _ in range(3):
+        fast(*inputs)
+
+
 def test_what_needs_the_autograd_graph_is_refused():
     module, x = nn.Sequential(nn.Tanh()), real(3)
     fast = hc.compile(module)
-    for call in (lambda: torch.func.jvp(fast, (x,), (x,)), lambda: torch.vmap(fast)(x)):
+
+    def with_a_tangent():
+        with forward_ad.dual_level():
+            fast(forward_ad.make_dual(x, x))
+
+    for call in (
+        lambda: torch.func.jvp(fast, (x,), (x,)),
+        lambda: torch.vmap(fast)(real(2, 3)),
+        lambda: torch.vmap(lambda y: y + fast(x))(x),
+        with_a_tangent,
+    ):
+        warm(fast, x)
         with pytest.raises(hc.UnsupportedError, match=r"torch\.func"):
             call()
     module[0].register_full_backward_hook(print)
@@ -298,6 +317,31 @@ def test_pytorchs_tracers_see_the_original():
     exported = torch.export.export(hc.compile(module), (real(2, 4),))
     assert_near(exported.module()(x), module(x))
     assert_near(torch.compile(hc.compile(module), backend="eager", fullgraph=True)(x), module(x))
+
+
+def test_a_dispatch_mode_that_traces_sees_the_original_after_many_calls():
+    fast, x = hc.compile(nn.Tanh()), real(3)
+    warm(fast, x)
+    assert_near(make_fx(fast)(x)(2 * x), torch.tanh(2 * x))
+
+
+def test_hooks_run_if_they_come_after_many_calls():
+    fast, x = hc.compile(nn.Tanh()), real(3)
+    warm(fast, x)
+    with fast.register_forward_hook(lambda module, args, y: -y):
+        assert_near(fast(x), -x.tanh())
+    with nn.modules.module.register_module_forward_pre_hook(
+        lambda module, args: 2 * args[0] if module is fast else None
+    ):
+        assert_near(fast(x), torch.tanh(2 * x))
+    assert_near(fast(x), x.tanh())
+
+
+def test_saved_tensors_may_come_back_in_another_layout():
+    x = real(3, 4).requires_grad_()
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.detach().t().contiguous(), Tensor.t):
+        y = hc.compile(Function(torch.sin))(x)
+    assert_near(torch.autograd.grad(y.sum(), x)[0], x.cos())
 
 
 def test_copies_nesting_and_inference_mode():

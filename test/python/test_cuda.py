@@ -83,7 +83,7 @@ class EmulatedEntry(Entry):
         self.enqueue(list(map(as_the_gpus, inputs)), list(map(as_the_gpus, outputs)), on)
         assert driver.cuStreamSynchronize(stream) == 0
         launches.append(on)
-        for tensor in inputs + outputs:
+        for tensor in (*inputs, *outputs):
             driver.cuMemHostUnregister(ctypes.c_void_p(tensor.data_ptr()))
 
 
