@@ -7,21 +7,20 @@
 #include <map>
 
 namespace hc {
-namespace {
-
 /// Gives each buffer the lowest gap that holds it when it is first used. Low
 /// addresses are the ones most recently freed, and so still in the cache.
-void planArena(Entry &entry) {
+int64_t placeInGaps(Space space, ArrayRef<ArrayRef<Buffer *>> steps) {
   DenseMap<Buffer *, size_t> lastUse;
-  for (auto [time, launch] : llvm::enumerate(entry.launches))
-    for (Buffer *buffer : launch.args)
-      if (buffer->space == Space::Arena)
+  for (auto [time, step] : llvm::enumerate(steps))
+    for (Buffer *buffer : step)
+      if (buffer->space == space)
         lastUse[buffer] = time;
 
+  int64_t bytes = 0;
   std::map<int64_t, Buffer *> live;
   DenseSet<Buffer *> placed;
-  for (auto [time, launch] : llvm::enumerate(entry.launches)) {
-    for (Buffer *buffer : launch.args) {
+  for (auto [time, step] : llvm::enumerate(steps)) {
+    for (Buffer *buffer : step) {
       if (!lastUse.contains(buffer) || !placed.insert(buffer).second)
         continue;
       int64_t size = buffer->alignedBytes(), offset = 0;
@@ -32,15 +31,14 @@ void planArena(Entry &entry) {
       }
       buffer->position = offset;
       live[offset] = buffer;
-      entry.arenaBytes = std::max(entry.arenaBytes, offset + size);
+      bytes = std::max(bytes, offset + size);
     }
-    for (Buffer *buffer : launch.args)
+    for (Buffer *buffer : step)
       if (lastUse.contains(buffer) && lastUse[buffer] == time)
         live.erase(buffer->position);
   }
+  return bytes;
 }
-
-} // namespace
 
 void Program::splitBackward() {
   Entry &forward = entries["forward"],
@@ -93,7 +91,11 @@ void Program::splitBackward() {
 
 void Program::planMemory() {
   for (auto &[name, entry] : entries)
-    planArena(entry);
+    entry.arenaBytes = placeInGaps(
+        Space::Arena,
+        llvm::map_to_vector(entry.launches, [](const Launch &launch) {
+          return ArrayRef(launch.args);
+        }));
   auto append = [end = int64_t{0}](Buffer *buffer) mutable {
     buffer->position = end;
     return end += buffer->alignedBytes();

@@ -122,11 +122,11 @@ bool reducesContiguousTerms(Operation *root, const Program &program) {
   return AxisFinder(program).ask(root).isReduced;
 }
 
-bool areOneAxis(Operation *root, size_t slow, size_t fast,
-                const Program &program) {
+bool areOneAxis(Value start, size_t slow, size_t fast, const Program &program,
+                Operation *root) {
   using Task = std::tuple<Value, size_t, size_t>;
   llvm::SetVector<Task> tasks;
-  tasks.insert({root->getResult(0), slow, fast});
+  tasks.insert({start, slow, fast});
   for (size_t i = 0; i < tasks.size(); ++i) {
     auto [tensor, outer, inner] = tasks[i];
     if (auto place = program.placements.find(tensor);
@@ -135,8 +135,20 @@ bool areOneAxis(Operation *root, size_t slow, size_t fast,
           place->second.strides[outer] !=
               place->second.strides[inner] * shapeOf(tensor)[inner])
         return false;
-      if (i)
+      if (!root || tensor.getDefiningOp() != root)
         continue;
+    }
+    if (Operation *view = tensor.getDefiningOp();
+        isa_and_present<tensor::ConcatOp, tensor::PadOp,
+                        tensor::ExtractSliceOp>(view)) {
+      // An axis that keeps its size is passed through as it is.
+      for (Value source : view->getOperands()) {
+        if (shapeOf(source)[outer] != shapeOf(tensor)[outer] ||
+            shapeOf(source)[inner] != shapeOf(tensor)[inner])
+          return false;
+        tasks.insert({source, outer, inner});
+      }
+      continue;
     }
     auto op = tensor.getDefiningOp<linalg::GenericOp>();
     if (!op || op.hasIndexSemantics())

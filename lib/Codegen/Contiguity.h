@@ -23,10 +23,11 @@ std::optional<size_t> contiguousReduction(linalg::GenericOp op,
 /// Whether most of what the kernel of `root` reads goes into such a reduction.
 bool reducesContiguousTerms(Operation *root, const Program &program);
 
-/// Whether stepping `fast` past its end is the same, in every tensor that the
-/// kernel of `root` reads or writes, as stepping `slow`.
-bool areOneAxis(Operation *root, size_t slow, size_t fast,
-                const Program &program);
+/// Whether stepping `fast` past its end is the same as stepping `slow`, in
+/// `tensor` and all that it is computed from. The results of `root` are
+/// computed although they have memory.
+bool areOneAxis(Value tensor, size_t slow, size_t fast, const Program &program,
+                Operation *root = nullptr);
 
 } // namespace hc
 

@@ -70,8 +70,14 @@ void Evaluator::storeRoot(const Indices &index) {
   for (auto [tensor, value] :
        llvm::zip(root->getResults(), evaluate(root->getResults(), index)))
     if (!touch(tensor, index))
-      builder.store(value, builder.memory(program.placements.at(tensor).buffer),
-                    address(tensor, index));
+      store(value, tensor, address(tensor, index));
+}
+
+void Evaluator::store(Value vector, Value result, const Index &address) {
+  Value memory = builder.memory(program.placements.at(result).buffer);
+  if (streams && builder.lanes > 1 && address.lane == 1)
+    return builder.stream(vector, memory, address);
+  builder.store(vector, memory, address);
 }
 
 void Evaluator::rehearse(function_ref<void()> body) {

@@ -36,6 +36,8 @@ public:
   void scanLines(linalg::GenericOp op, std::vector<Indices> lines,
                  function_ref<void(const Indices &)> store);
 
+  /// Stores a vector in the memory of a result of the root.
+  void store(Value vector, Value result, const Index &address);
   /// Evaluates the root's results and stores them.
   void storeRoot(const Indices &index);
   /// The same for a root that scatters. It takes the lines from `index` on, for
@@ -65,6 +67,8 @@ public:
   KernelBuilder &builder;
   /// In a scalar kernel, how many contiguous terms a reduction takes at once.
   int64_t reductionLanes = 0;
+  /// Whether the root's results go past the caches.
+  bool streams = false;
 
 private:
   /// The range of one axis in which a guarded operand has data.
@@ -86,7 +90,12 @@ private:
                          const Indices &index);
   Values reduce(linalg::GenericOp op, MutableArrayRef<Indices> points,
                 ArrayRef<unsigned> loops, ValueRange sums,
-                function_ref<Values(ValueRange)> innermost);
+                function_ref<Values(ValueRange)> innermost = {});
+  /// Adds to sums in f64 what `narrow` makes of zeros in f32.
+  Values addNarrow(ValueRange sums, function_ref<Values(ValueRange)> narrow);
+  /// Takes runs of terms through the f32 form of a sum whose `sums` are f64.
+  Values reduceInRuns(linalg::GenericOp narrow, MutableArrayRef<Indices> points,
+                      ArrayRef<unsigned> loops, ValueRange sums);
   Values reduceInLanes(linalg::GenericOp op, MutableArrayRef<Indices> points,
                        ArrayRef<unsigned> loops, size_t along,
                        ValueRange identities);

@@ -2,6 +2,7 @@
 
 #include "lib/Codegen/KernelBuilder.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -33,6 +34,9 @@ Value KernelBuilder::addArgument(Type type) {
 
 void KernelBuilder::finish(Program &program, Entry &entry, int64_t grain,
                            StringRef layer, double flops) {
+  // No weaker fence orders streamed stores.
+  if (hasStreamed)
+    LLVM::FenceOp::create(*this, LLVM::AtomicOrdering::seq_cst);
   func::ReturnOp::create(*this);
   function.setType(getFunctionType(function.front().getArgumentTypes(), {}));
   Launch launch{0, buffers, units, grain, layer.str(), flops};

@@ -116,6 +116,8 @@ public:
 
   Value load(Value memory, const Index &address);
   void store(Value value, Value memory, const Index &address);
+  /// Stores a contiguous vector past the caches, if its address allows that.
+  void stream(Value value, Value memory, const Index &address);
   /// What is fetched to be written goes only as far as L2.
   void prefetch(Value memory, const Index &address, bool toWrite = false);
 
@@ -171,6 +173,7 @@ private:
   Value scratchMemory;
   DenseSet<Value> written;
   int64_t scratchBytes = 0;
+  bool hasStreamed = false;
   /// How often the present scope runs, and all accesses, over all units.
   double trips = 1, accesses = 0;
 };

@@ -1,5 +1,6 @@
 #include "lib/Codegen/LoopNest.h"
 #include "lib/Codegen/Contiguity.h"
+#include "lib/Codegen/Rows.h"
 #include "lib/Conversion/Stages.h"
 #include "lib/Schedule/Axis.h"
 #include "lib/Schedule/Pixels.h"
@@ -43,11 +44,40 @@ LoopNest::LoopNest(const Group &group, const Machine &machine,
   else if (!order.empty())
     chooseVectors();
   chooseLoops();
+  streams = shouldStream();
+}
+
+/// Streaming saves reading the lines that are about to be overwritten. It is
+/// slow on part of a line, and so wherever a vector steps back. Only the x86
+/// processors with wide vectors were measured.
+bool LoopNest::shouldStream() const {
+  Value result = root->getResult(0);
+  Buffer *buffer = program.placements.at(result).buffer;
+  bool isPlain = !group.radix && !group.reduction && !group.scan &&
+                 !group.rowAxes && !places && laneAxis == storeAxis;
+  bool isWhole = lanes == width() && !Element::of(result).scalar.isInteger(1) &&
+                 (shape[laneAxis] % lanes == 0 ||
+                  shape[laneAxis] > maxUnitIterations * lanes);
+  if (machine.vectorBytes < 32 || !isPlain || !isWhole ||
+      !llvm::is_contained({Space::Arena, Space::Output}, buffer->space))
+    return false;
+  DenseSet<Buffer *> touched = {buffer};
+  for (auto [source, axes] : findSources(root, program))
+    touched.insert(program.placements.at(source).buffer);
+  int64_t bytes = 0;
+  for (Buffer *each : touched)
+    bytes += each->bytes() *
+             (buffer->space == Space::Output && each->space <= Space::Output
+                  ? program.current->signature.slices
+                  : 1);
+  return buffer->bytes() > machine.l2Bytes / 4 && !machine.keeps(double(bytes));
 }
 
 int64_t LoopNest::width() const {
-  return machine.vectorBytes /
-         (Element::of(root->getResult(0)).scalar.isF64() ? 8 : 4);
+  // Long sums of f32 are stored in f64.
+  Value typical =
+      group.reduction == root ? root->getOperand(0) : root->getResult(0);
+  return machine.vectorBytes / (Element::of(typical).scalar.isF64() ? 8 : 4);
 }
 
 /// The outputs that share their inputs, if vectors of pixels go through the
@@ -83,7 +113,7 @@ void LoopNest::orderAxes() {
     cheapest.reset();
   for (size_t i = 0; i + 1 < order.size();) {
     size_t slow = order[i], fast = order[i + 1];
-    if (!areOneAxis(root, slow, fast, program)) {
+    if (!areOneAxis(root->getResult(0), slow, fast, program, root)) {
       ++i;
       continue;
     }
@@ -107,12 +137,18 @@ void LoopNest::chooseLines() {
   if (machine.blockThreads || laneAxis == axis)
     return;
   // Threads that shared each row would take lines of the cache from each other.
-  // So each looks at every term, and adds those in its own places.
+  // So a unit looks at every term, and adds those in its own places. These stay
+  // in the cache, if the rows are long enough to pay for the looking.
   steps[laneAxis] = shape[laneAxis];
-  int64_t lines = ShapedType::getNumElements(shape) / shape[laneAxis];
-  if (!group.rowAxes && shape[laneAxis] >= 2 * width()) {
-    int64_t size =
-        std::exchange(places, ceilDiv(places, ceilDiv(machine.threads, lines)));
+  int64_t lines = ShapedType::getNumElements(shape) / shape[laneAxis],
+          vectors = shape[laneAxis] / width();
+  if (!group.rowAxes && vectors >= 2) {
+    int64_t bytes =
+        places * vectors * machine.vectorBytes * root->getNumResults();
+    int64_t runs = roundUp(std::clamp<int64_t>(4 * bytes / machine.l2Bytes, 1,
+                                               ceilDiv(vectors, 4)),
+                           ceilDiv(machine.threads, lines));
+    int64_t size = std::exchange(places, ceilDiv(places, runs));
     shape[axis] = ceilDiv(size, places);
   }
 }
@@ -193,6 +229,17 @@ void LoopNest::chooseNeighbours() {
   }
 }
 
+/// How many steps an iteration takes in loops of its own.
+int64_t LoopNest::termsOfIteration() const {
+  linalg::GenericOp op = group.reduction;
+  int64_t terms = 1;
+  if (op)
+    for (auto [size, kind] :
+         llvm::zip(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
+      terms *= kind == utils::IteratorType::reduction ? size : 1;
+  return std::min(terms, maxUnitIterations);
+}
+
 void LoopNest::chooseLoops() {
   for (size_t axis : order)
     counts.push_back(ceilDiv(shape[axis], steps[axis]));
@@ -209,12 +256,12 @@ void LoopNest::chooseLoops() {
     counts.push_back(turns);
   }
   outer = counts.size();
-  int64_t iterations = 1;
+  int64_t iterations = 1, terms = termsOfIteration();
   units = ShapedType::getNumElements(counts);
   while (outer && !machine.blockThreads &&
          (iterations *= counts[outer - 1]) <= maxUnitIterations &&
          units / counts[outer - 1] >=
-             std::min<int64_t>(8 * machine.threads, iterations / 8))
+             std::min<int64_t>(8 * machine.threads, iterations * terms / 8))
     units /= counts[--outer];
 }
 

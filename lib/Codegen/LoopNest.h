@@ -45,6 +45,9 @@ public:
   int64_t places = 0;
   /// The axes whose steps are reduced together.
   SmallVector<size_t, 2> neighbourAxes;
+  /// The results would have left the cache before anything reads them, so they
+  /// go past it.
+  bool streams = false;
 
 private:
   void orderAxes();
@@ -55,8 +58,10 @@ private:
   void chooseNeighbours();
   void chooseLoops();
   void blockTransposition();
+  bool shouldStream() const;
   int64_t width() const;
   int64_t pixelOutputs() const;
+  int64_t termsOfIteration() const;
 
   const Group &group;
   const Machine &machine;

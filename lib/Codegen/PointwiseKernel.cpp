@@ -2,7 +2,9 @@
 
 #include "lib/Codegen/Evaluator.h"
 #include "lib/Codegen/LoopNest.h"
+#include "lib/Codegen/Rows.h"
 #include "lib/Codegen/Target.h"
+#include "lib/Schedule/Axis.h"
 
 namespace hc {
 namespace {
@@ -31,14 +33,21 @@ public:
 
   /// The loops inside those that `digits` fix.
   void emitLoops(KernelBuilder &builder, const Indices &row,
-                 const Indices &digits) {
+                 const Indices &digits,
+                 function_ref<void(const Index &, int64_t)> atTurn = {}) {
     Evaluator evaluator(builder, program, root);
     builder.lanes = lanes;
     evaluator.reductionLanes = reductionLanes;
+    evaluator.streams = streams;
     auto emitIteration = [&](const Indices &all) {
       Indices index(shape.size());
-      for (auto [axis, count, digit] : llvm::zip(order, counts, all))
+      Index turn;
+      for (auto [axis, count, digit] : llvm::zip(order, counts, all)) {
         index[axis] = index[axis] * count + digit;
+        turn = turn * count + digit;
+      }
+      if (atTurn)
+        atTurn(turn, ShapedType::getNumElements(counts));
       for (auto [i, step, size] : llvm::zip(index, steps, shape))
         i = builder.vectorStart(i, step, size);
       llvm::copy(row, index.begin());
@@ -167,7 +176,7 @@ private:
         Index run = address.atLane(int64_t(lane));
         // If the planes lie side by side, even the innermost axis has gaps.
         run.lane = place.strides[storeAxis] / parts;
-        builder.store(value, builder.memory(place.buffer), run);
+        evaluator.store(value, result, run);
       }
     }
   }
@@ -188,10 +197,26 @@ void emitPointwise(ArrayRef<Group> groups, const Machine &machine,
   ArrayRef<int64_t> rows =
       shapeOf(last->getResult(0)).take_front(groups[0].rowAxes);
   KernelBuilder builder(last->getContext(), ShapedType::getNumElements(rows));
+  RowTraffic traffic = findRowTraffic(groups, machine, program);
   builder.forEachUnit([&](const Index &unit) {
+    auto fetch = [&](const Index &turn, int64_t turns) {
+      for (auto [buffer, ahead] : traffic.streams) {
+        int64_t length = buffer->elements / ShapedType::getNumElements(rows),
+                line = 64 * buffer->elements / buffer->bytes();
+        int64_t lines = ceilDiv(ceilDiv(length, line), turns);
+        builder.loop(0, lines, 1, [&](const Index &i) {
+          builder.prefetch(builder.memory(buffer),
+                           (unit + ahead) * length + (turn * lines + i) * line,
+                           true);
+        });
+      }
+    };
     for (const Group &group : groups)
       PointwiseKernel(group, machine, program)
-          .emitLoops(builder, builder.split(unit, rows), {});
+          .emitLoops(builder, builder.split(unit, rows), {},
+                     &group == traffic.busiest
+                         ? function_ref<void(const Index &, int64_t)>(fetch)
+                         : nullptr);
   });
   builder.finish(program, *program.current, builder.worthwhileGrain(),
                  layerOf(groups));

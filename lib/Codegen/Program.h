@@ -20,8 +20,8 @@ struct Buffer {
   Space space;
   Type scalar;
   int64_t elements;
-  /// The byte offset in the arena or among the packed weights, or else the
-  /// number of the input, output or parameter.
+  /// The byte offset in the arena, the scratch or the packed weights, or else
+  /// the number of the input, output or parameter.
   int64_t position = 0;
   /// In bytes, within an input or an output.
   int64_t offset = 0;
@@ -30,6 +30,10 @@ struct Buffer {
   /// With the padding that aligns the next buffer.
   int64_t alignedBytes() const;
 };
+
+/// Gives offsets to the buffers of `space` that the steps use in turn, and
+/// returns the bytes of all.
+int64_t placeInGaps(Space space, ArrayRef<ArrayRef<Buffer *>> steps);
 
 /// Where a tensor's elements are.
 struct Placement {

@@ -4,11 +4,42 @@
 
 #include "lib/Codegen/Contiguity.h"
 #include "lib/Codegen/Evaluator.h"
+#include "lib/Conversion/Builder.h"
 #include "lib/Schedule/Axis.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace hc {
+namespace {
+
+int64_t countTerms(linalg::GenericOp op, ArrayRef<unsigned> loops) {
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  int64_t terms = 1;
+  for (unsigned loop : loops)
+    terms *= sizes[loop];
+  return terms;
+}
+
+/// If `op` adds f32 terms in f64, a copy whose body stays in f32.
+OwningOpRef<linalg::GenericOp> narrowed(linalg::GenericOp op) {
+  if (op.getBody()->getOps<arith::ExtFOp>().empty())
+    return {};
+  OwningOpRef<linalg::GenericOp> copy = op.clone();
+  Type narrow = Float32Type::get(op.getContext());
+  for (BlockArgument sum : copy->getRegionOutputArgs())
+    sum.setType(narrow);
+  for (Operation &inner :
+       llvm::make_early_inc_range(copy->getBody()->without_terminator())) {
+    inner.getResult(0).setType(narrow);
+    if (isa<arith::ExtFOp>(inner)) {
+      inner.replaceAllUsesWith(inner.getOperands());
+      inner.erase();
+    }
+  }
+  return copy;
+}
+
+} // namespace
 
 void Evaluator::reduceTogether(linalg::GenericOp op,
                                ArrayRef<Indices> indices) {
@@ -22,10 +53,17 @@ void Evaluator::reduceTogether(linalg::GenericOp op,
   }
   std::optional<size_t> along =
       reductionLanes ? contiguousReduction(op, program) : std::nullopt;
-  sums = along ? reduceInLanes(op, points, loops, *along, sums)
-               : reduce(op, points, loops, sums, [&](ValueRange given) {
-                   return addTerms(op, points, given);
-                 });
+  OwningOpRef<linalg::GenericOp> narrow = narrowed(op);
+  if (narrow && !along)
+    sums = reduceInRuns(*narrow, points, loops, sums);
+  else if (narrow && countTerms(op, loops) <= maxSumInLanes)
+    sums = addNarrow(sums, [&](ValueRange zeros) {
+      return reduceInLanes(*narrow, points, loops, *along, zeros);
+    });
+  else if (along)
+    sums = reduceInLanes(op, points, loops, *along, sums);
+  else
+    sums = reduce(op, points, loops, sums);
   for (auto [i, index] : llvm::enumerate(indices))
     bind(op.getResults(), index,
          ArrayRef(sums).drop_front(i * op.getNumResults()));
@@ -44,29 +82,66 @@ Values Evaluator::reduce(linalg::GenericOp op, MutableArrayRef<Indices> points,
                          ArrayRef<unsigned> loops, ValueRange sums,
                          function_ref<Values(ValueRange)> innermost) {
   if (loops.empty())
-    return innermost(sums);
+    return innermost ? innermost(sums) : addTerms(op, points, sums);
   auto step = [&](const Index &i, ValueRange given) {
     for (Indices &point : points)
       point[loops[0]] = i;
     return reduce(op, points, loops.drop_front(), given, innermost);
   };
-  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
-  int64_t terms = 1;
-  for (unsigned loop : loops)
-    terms *= sizes[loop];
-  if (terms > maxUnrolledTerms || reductionLanes)
-    return builder.loop(0, sizes[loops[0]], 1, sums, step);
+  int64_t size = countTerms(op, loops[0]);
+  if (countTerms(op, loops) > maxUnrolledTerms || reductionLanes)
+    return builder.loop(0, size, 1, sums, step);
   Values partial = sums;
-  for (int64_t i = 0; i < sizes[loops[0]]; ++i)
+  for (int64_t i = 0; i < size; ++i)
     partial = step(i, partial);
   return partial;
+}
+
+Values Evaluator::addNarrow(ValueRange sums,
+                            function_ref<Values(ValueRange)> narrow) {
+  Values added =
+      narrow(Values(sums.size(), builder.constant(builder.getF32Type(), 0)));
+  for (auto [x, sum] : llvm::zip(added, sums))
+    x = (Scalar{&builder, sum} + Scalar{&builder, x}.resize(sum.getType()))
+            .value;
+  return added;
+}
+
+Values Evaluator::reduceInRuns(linalg::GenericOp narrow,
+                               MutableArrayRef<Indices> points,
+                               ArrayRef<unsigned> loops, ValueRange sums) {
+  int64_t size = countTerms(narrow, loops[0]),
+          most = maxNarrowSum / countTerms(narrow, loops.drop_front());
+  auto step = [&](const Index &i, ValueRange given) {
+    for (Indices &point : points)
+      point[loops[0]] = i;
+    return most ? reduce(narrow, points, loops.drop_front(), given)
+                : reduceInRuns(narrow, points, loops.drop_front(), given);
+  };
+  if (!most)
+    return builder.loop(0, size, 1, sums, step);
+  int64_t run = ceilDiv(size, ceilDiv(size, most));
+  return builder.loop(
+      0, size, run, sums, [&](const Index &start, ValueRange wide) {
+        return addNarrow(wide, [&](ValueRange zeros) {
+          return builder.loop(start, builder.min(start + run, size), 1, zeros,
+                              step);
+        });
+      });
 }
 
 Values Evaluator::reduceInLanes(linalg::GenericOp op,
                                 MutableArrayRef<Indices> points,
                                 ArrayRef<unsigned> loops, size_t along,
                                 ValueRange identities) {
+  // Lines that follow each other in memory make one.
+  SmallVector<unsigned> others = llvm::filter_to_vector(
+      loops, [&](unsigned loop) { return loop != along; });
   int64_t size = op.getStaticLoopRanges()[along];
+  if (!others.empty() && llvm::all_of(op.getInputs(), [&](Value input) {
+        return areOneAxis(input, others.back(), along, program);
+      }))
+    size *= countTerms(op, others.pop_back_val());
   auto lanes =
       int64_t(std::bit_floor(uint64_t(std::min(reductionLanes, size))));
   // Several vectors of sums at once hide the latency of adding to one.
@@ -96,10 +171,7 @@ Values Evaluator::reduceInLanes(linalg::GenericOp op,
   Values sums;
   for (Value identity : identities)
     sums.push_back(builder.splat(identity));
-  sums = reduce(op, points,
-                llvm::filter_to_vector(
-                    loops, [&](unsigned loop) { return loop != along; }),
-                sums, addLine);
+  sums = reduce(op, points, others, sums, addLine);
 
   // The op's own body joins two halves, whose terms are already wide.
   auto all = llvm::to_vector(llvm::seq(op.getNumResults()));

@@ -23,23 +23,28 @@ void Evaluator::scanLines(linalg::GenericOp op, std::vector<Indices> lines,
       for (Value term : evaluate(op.getInputs(), index)) {
         Scalar carry{&builder, before[after.size()]};
         Scalar sum{&builder, term};
-        // Each lane takes in the one before it, then the two before those, and
-        // so on.
-        for (int64_t reach = 1; reach < span; reach *= 2)
+        if (span == 1) {
+          sums.push_back((sum.resize(carry.value.getType()) + carry).value);
+          after.push_back(sums.back());
+          continue;
+        }
+        // The upper half of each run of lanes takes in the total of the lower.
+        for (int64_t half = 1; half < span; half *= 2)
           sum = sum + Scalar{&builder,
                              builder.shuffle(sum.value, sum.constant(0).value,
                                              span, [&](int64_t lane) {
-                                               return lane < reach
-                                                          ? span
-                                                          : lane - reach;
+                                               return lane & half
+                                                          ? (lane & -half) - 1
+                                                          : span + lane;
                                              })};
-        sum = sum.resize(carry.value.getType());
-        sums.push_back((sum + carry).value);
-        after.push_back(
-            span > 1 ? (carry + Scalar{&builder, builder.splat(builder.extract(
-                                                     sum.value, span - 1))})
-                           .value
-                     : sums.back());
+        // Only the carry is wide.
+        Scalar total{&builder, builder.extract(sum.value, span - 1)};
+        Scalar start{&builder,
+                     builder.splat(carry.resize(total.value.getType()).value)};
+        sums.push_back((sum + start)
+                           .resize(builder.vectorOf(carry.value.getType()))
+                           .value);
+        after.push_back((carry + total.resize(carry.value.getType())).value);
       }
       bind(op.getResults(), index, sums);
       store(line);
@@ -51,12 +56,11 @@ void Evaluator::scanLines(linalg::GenericOp op, std::vector<Indices> lines,
   for (const Indices &line : lines)
     sums.append(
         evaluate(op.getOutputs(), Indices(ArrayRef(line).take_front(rank))));
+  if (isAlong)
+    for (Value &sum : sums)
+      sum = builder.extract(sum, 0);
   int64_t whole = isAlong ? size / lanes * lanes : size;
   sums = builder.loop(0, whole, isAlong ? lanes : 1, sums, step);
-  if (whole == size)
-    return;
-  for (Value &sum : sums)
-    sum = builder.extract(sum, 0);
   llvm::SaveAndRestore<int64_t> wide(builder.lanes, 1);
   builder.loop(whole, size, 1, sums, step);
 }

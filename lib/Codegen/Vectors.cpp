@@ -24,7 +24,10 @@ Value KernelBuilder::memory(Buffer *buffer, int64_t skip) {
     return memory;
   auto type = MemRefType::get(buffer->elements, storedType(buffer->scalar));
   if (buffer->space == Space::Scratch) {
-    Value offset = materialize(reserveScratch(getI8Type(), buffer->bytes()));
+    reserveScratch(getI8Type(),
+                   std::max<int64_t>(
+                       buffer->position + buffer->bytes() - scratchBytes, 0));
+    Value offset = materialize(buffer->position);
     InsertionGuard guard(*this);
     moveTo(0);
     return memory = memref::ViewOp::create(*this, type, scratchMemory, offset,
@@ -132,6 +135,31 @@ void KernelBuilder::store(Value value, Value memory, const Index &address) {
     for (int64_t i = 0; i < type.getNumElements(); ++i)
       store(extract(value, i), memory, address.atLane(i));
   }
+}
+
+void KernelBuilder::stream(Value value, Value memory, const Index &address) {
+  constexpr int64_t alignment = 16;
+  hasStreamed = true;
+  int64_t size = getElementTypeOrSelf(memory).getIntOrFloatBitWidth() / 8;
+  Value byte = arith::AddIOp::create(
+      *this, memref::ExtractAlignedPointerAsIndexOp::create(*this, memory),
+      materialize(address.atLane(0) * size));
+  Value isAligned = arith::CmpIOp::create(
+      *this, arith::CmpIPredicate::eq,
+      arith::AndIOp::create(*this, byte, materialize(alignment - 1)),
+      materialize(0));
+  branch(
+      isAligned,
+      [&] {
+        vector::StoreOp::create(*this, value, memory,
+                                materialize(address.atLane(0)), true,
+                                llvm::MaybeAlign(alignment));
+        return Values();
+      },
+      [&] {
+        store(value, memory, address);
+        return Values();
+      });
 }
 
 void KernelBuilder::prefetch(Value memory, const Index &address, bool toWrite) {

@@ -2,12 +2,9 @@
 
 #include "lib/Conversion/Reduction.h"
 #include "lib/Schedule/Axis.h"
+#include "lib/Transforms/Layer.h"
 
 namespace hc {
-
-/// Longer sums are cut in two, or else accumulate in f64, so that their error
-/// does not grow with them.
-static constexpr int64_t maxNarrowSum = 256;
 
 Planes Reduction::build(LinalgBuilder &builder) const {
   Type scalar = Element::of(planes[0]).scalar;
@@ -27,10 +24,12 @@ Planes Reduction::build(LinalgBuilder &builder) const {
           size_t key =
               i < planes.size() ? i : (i - planes.size()) % planes.size();
           Scalar x = values[key];
-          next.push_back(isMax ? x.compare(arith::CmpFPredicate::UNO, x)
-                                     .apply<arith::OrIOp>(before[key] < x)
-                                     .select(values[i], sum)
-                               : sum + x.resize(sum.value.getType()));
+          // Two selections make a maximum instruction and a mask.
+          next.push_back(
+              isMax ? x.compare(arith::CmpFPredicate::UNO, x)
+                          .select(values[i],
+                                  (before[key] < x).select(values[i], sum))
+                    : sum + x.resize(sum.value.getType()));
           for (Scalar mask : values.slice(sums.size(), masks.size()))
             next.back() = mask.select(next.back(), sum);
         }
@@ -83,6 +82,19 @@ Planes convertReduction(LinalgBuilder &builder, Operation *op,
   return finishSums(builder, op, sum.build(builder), {}, counts);
 }
 
+/// The most terms of a first stage. Each of its results costs a joining of
+/// lanes if the terms are contiguous, so a CPU wants no more of them than its
+/// threads need.
+static int64_t longestStage(Operation *op, ArrayRef<int64_t> axes) {
+  constexpr int64_t enoughResults = 512;
+  RankedTensorType type = typeOf(op->getOperand(0));
+  if (!llvm::is_contained(axes, type.getRank() - 1) ||
+      op->getParentOfType<ModuleOp>()->hasAttr(gathersAttr))
+    return maxNarrowSum;
+  return std::clamp(type.getNumElements() / enoughResults, maxNarrowSum,
+                    maxSumInLanes);
+}
+
 // The first stage takes the innermost terms, and leaves many results for the
 // threads to share.
 Term stageReduction(ImplicitLocOpBuilder &builder, Operation *op) {
@@ -93,8 +105,8 @@ Term stageReduction(ImplicitLocOpBuilder &builder, Operation *op) {
   Ints axes = Options(op).axes(), inner, shape(input.shape());
   llvm::sort(axes);
   llvm::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  int64_t terms = 1;
-  while (!axes.empty() && terms * shape[axes.back()] <= maxNarrowSum) {
+  int64_t terms = 1, most = longestStage(op, axes);
+  while (!axes.empty() && terms * shape[axes.back()] <= most) {
     terms *= shape[axes.back()];
     inner.push_back(axes.pop_back_val());
   }
@@ -104,13 +116,14 @@ Term stageReduction(ImplicitLocOpBuilder &builder, Operation *op) {
        typeOf(op->getResult(0)).getNumElements() >= maxNarrowSum))
     return {};
   double scale = 1;
-  if (terms < leastStage) {
-    int64_t axis = axes.back(), factor = maxNarrowSum / terms;
+  if (terms < most / leastStage) {
+    int64_t axis = axes.back(), factor = most / terms;
     while (shape[axis] % factor)
       --factor;
     // Zeros make up for the lack of a factor.
-    if (terms == 1 && factor < maxNarrowSum / 4 && !isa<MaxOp>(op)) {
-      int64_t size = shape[axis], stages = ceilDiv(size, maxNarrowSum);
+    if (terms == 1 && factor < most / 4 && !isa<MaxOp>(op)) {
+      int64_t size = shape[axis],
+              stages = ceilDiv(size, most / leastStage * leastStage);
       factor = roundUp(ceilDiv(size, stages), leastStage);
       shape[axis] = stages * factor;
       input = input.pad(axis, 0, shape[axis] - size);
@@ -120,7 +133,7 @@ Term stageReduction(ImplicitLocOpBuilder &builder, Operation *op) {
       if (axes.size() == 1)
         return {};
       inner.push_back(axes.pop_back_val());
-    } else {
+    } else if (factor > 1) {
       shape[axis] /= factor;
       shape.insert(shape.begin() + axis + 1, factor);
       for (int64_t &later : inner)

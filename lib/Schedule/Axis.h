@@ -26,6 +26,12 @@ struct Axis {
 /// Reductions of no more terms become straight code.
 inline constexpr int64_t maxUnrolledTerms = 8;
 
+/// No f32 takes in more terms than this, so that the error of a sum does not
+/// grow with its length.
+inline constexpr int64_t maxNarrowSum = 256;
+/// The same for a sum whose terms are spread over the lanes of vectors.
+inline constexpr int64_t maxSumInLanes = 16 * maxNarrowSum;
+
 /// Whether a pool's windows are small and lie side by side. A layer can then
 /// pool its own results, if each of its tiles holds whole windows.
 inline bool isFusiblePool(std::span<const Axis> axes) {

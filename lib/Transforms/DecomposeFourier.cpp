@@ -53,7 +53,7 @@ Term bluestein(Term u, int64_t axis, FftOp op) {
 /// Down the columns of a large matrix, every pass would go through memory.
 /// Strips of them stay in the cache.
 Term bluesteinInStrips(Term u, int64_t axis, FftOp op) {
-  constexpr int64_t width = 32, cachedElements = 1 << 17;
+  constexpr int64_t width = 16, cachedElements = 1 << 17;
   int64_t last = u.rank() - 1, columns = u.shape().back(),
           strips = ceilDiv(columns, width);
   if (axis + 1 != last || strips < 8 ||

@@ -38,8 +38,9 @@ class Program:
         self.targets = [(_source(port), trace.is_argument(port)) for port in trace.written]
         self.messages = [message for _, message in trace.checks]
         values = [condition for condition, _ in trace.branches]
-        values += [count for count, _ in trace.checks]
         values += [result for result in trace.results if isinstance(result, Value)]
+        # Last, a check finds the indices in the cache.
+        values += [count for count, _ in trace.checks]
         # Where the graph computes a result, this has the class Value in its place.
         self.results = [Value if isinstance(r, Value) else r for r in trace.results]
         self.surroundings = trace.surroundings
@@ -92,12 +93,13 @@ class Program:
             ]
             if self.gathers:
                 inputs = [tensor.to(self.device) for tensor in inputs]  # type: ignore[union-attr]
-            outputs = iter(self.kernels(inputs))  # type: ignore[arg-type]
+            computed = self.kernels(inputs)  # type: ignore[arg-type]
+            outputs = iter(computed)
         for index, taken in enumerate(self.path):
             if bool(next(outputs)) != taken:
                 return Detour((*self.path[:index], not taken), seed)
-        for message in self.messages:
-            if next(outputs):
+        for index, message in enumerate(self.messages, -len(self.messages)):
+            if computed[index].item():
                 raise IndexError(message)
         results = [next(outputs) if r is Value else _constant(r, tensors) for r in self.results]
         for index, device in self.elsewhere.items():

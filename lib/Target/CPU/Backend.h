@@ -14,7 +14,7 @@ std::unique_ptr<Target> createCpuTarget(const Cpu &cpu);
 llvm::json::Object describeCpu(const Cpu &cpu);
 
 /// Replaces the math ops that would call libm for each lane.
-void expandElementaryFunctions(ModuleOp kernel);
+void expandElementaryFunctions(ModuleOp kernel, const Cpu &cpu);
 
 /// Returns the contents of the file that `emit` asks for. This consumes the
 /// kernels, unless there is `ptx`, which already has them.

@@ -41,14 +41,26 @@ std::vector<Wide> fit(Wide (*f)(Wide), Wide lo, Wide hi, size_t count) {
 /// The functions for one type, which is f32, f64 or a vector of either.
 class Functions {
 public:
-  explicit Functions(Scalar like)
-      : like(like), wide(getElementTypeOrSelf(like.value).isF64()),
+  Functions(Scalar like, bool hasLdexp)
+      : like(like), hasLdexp(hasLdexp),
+        wide(getElementTypeOrSelf(like.value).isF64()),
         integer(retyped(like.builder->getIntegerType(wide ? 64 : 32))),
         fraction(wide ? 52 : 23), bias(wide ? 1023 : 127) {}
 
   Scalar exp(Scalar x) const {
     double limit = (bias + fraction + 8) * ln2;
     auto [k, less] = splitExp(clamp(x, -limit, limit));
+    if (hasLdexp) {
+      ImplicitLocOpBuilder &builder = *like.builder;
+      Scalar power =
+          wide ? k.convert<arith::TruncIOp>(retyped(builder.getI32Type())) : k;
+      // The dialect's own op takes no vector of powers.
+      return {&builder, LLVM::CallIntrinsicOp::create(
+                            builder, x.value.getType(),
+                            builder.getStringAttr("llvm.ldexp"),
+                            ValueRange{(less + number(1)).value, power.value})
+                            .getResult(0)};
+    }
     // Two factors reach the subnormal numbers and infinity.
     Scalar half = k.apply<arith::ShRSIOp>(k.constant(1));
     return (less + number(1)) * powerOfTwo(half) * powerOfTwo(k - half);
@@ -74,7 +86,7 @@ public:
     Scalar q = polynomial(
         size, [](Wide t) { return std::log2(std::erfc(t)) / t; }, 0, limit, 12,
         32);
-    auto [k, whole] = nearest(size * q);
+    auto [k, whole] = nearest(size, q);
     Scalar r = (-whole).addProduct(size, q), scale = powerOfTwo(k);
     Scalar slope = polynomial(
         r, [](Wide t) { return std::expm1(t * ln2_v<Wide>) / t; }, -0.501,
@@ -119,7 +131,7 @@ public:
 
   /// The sine of x plus so many quarter turns, for x up to `maxAngle`.
   Scalar wave(Scalar x, int quarters) const {
-    auto [k, whole] = nearest(x * (2 / pi));
+    auto [k, whole] = nearest(x, number(2 / pi));
     Scalar r = x;
     for (double piece :
          wide ? std::array{0x1.921fb54442d18p0, 0x1.1a62633145c07p-54,
@@ -178,7 +190,7 @@ public:
   Scalar pow(Scalar x, Scalar w) const {
     Type f64 = retyped(like.builder->getF64Type());
     Scalar size = abs(x).convert<arith::ExtFOp>(f64), one = number(1);
-    Functions precise(size);
+    Functions precise(size, hasLdexp);
     Scalar y = precise.exp(w.convert<arith::ExtFOp>(f64) * precise.log(size))
                    .convert<arith::TruncFOp>(like.value.getType());
     y = equal(abs(x), one).select(one, y);
@@ -224,9 +236,9 @@ private:
 
   /// Adding this leaves a small number's nearest integer in the lowest bits.
   Scalar rounder() const { return number(std::ldexp(1.5, fraction)); }
-  /// The nearest integer, as an integer and as a float.
-  std::pair<Scalar, Scalar> nearest(Scalar x) const {
-    Scalar sum = x + rounder();
+  /// The integer nearest to a product, as an integer and as a float.
+  std::pair<Scalar, Scalar> nearest(Scalar a, Scalar b) const {
+    Scalar sum = rounder().addProduct(a, b);
     return {bits(sum) - bits(rounder()), sum - rounder()};
   }
   Scalar powerOfTwo(Scalar k) const {
@@ -255,7 +267,7 @@ private:
     // The products of the leading piece are exact.
     double leading = wide ? 0x1.62e42feep-1 : 0x1.62e4p-1;
     double trailing = wide ? 0x1.a39ef35793c76p-33 : ln2 - leading;
-    auto [k, whole] = nearest(x * log2e);
+    auto [k, whole] = nearest(x, number(log2e));
     Scalar r = x.addProduct(whole, number(leading), -1)
                    .addProduct(whole, number(trailing), -1);
     Scalar tail = polynomial(
@@ -265,7 +277,7 @@ private:
   }
 
   Scalar like;
-  bool wide;
+  bool hasLdexp, wide;
   Type integer;
   /// The bits of the fraction, and the exponent's bias.
   int fraction, bias;
@@ -291,10 +303,11 @@ Scalar exceptLargeAngles(Operation *op, Scalar x, Scalar fast) {
 }
 
 /// Nothing for an op that LLVM or libm is to compute.
-std::optional<Scalar> expand(ImplicitLocOpBuilder &builder, Operation *op) {
+std::optional<Scalar> expand(ImplicitLocOpBuilder &builder, Operation *op,
+                             bool hasLdexp) {
   Scalar x{&builder, op->getOperand(0)},
       last{&builder, op->getOperands().back()};
-  Functions f(x);
+  Functions f(x, hasLdexp);
   if (f.isWide() && isa<math::PowFOp>(op))
     return std::nullopt;
   return llvm::TypeSwitch<Operation *, std::optional<Scalar>>(op)
@@ -316,12 +329,13 @@ std::optional<Scalar> expand(ImplicitLocOpBuilder &builder, Operation *op) {
 
 } // namespace
 
-void expandElementaryFunctions(ModuleOp kernel) {
-  kernel.walk([](Operation *op) {
+void expandElementaryFunctions(ModuleOp kernel, const Cpu &cpu) {
+  bool hasLdexp = llvm::is_contained(cpu.features, "avx512vl");
+  kernel.walk([&](Operation *op) {
     if (!isa<math::MathDialect>(op->getDialect()))
       return;
     ImplicitLocOpBuilder builder(op->getLoc(), op);
-    if (std::optional<Scalar> result = expand(builder, op)) {
+    if (std::optional<Scalar> result = expand(builder, op, hasLdexp)) {
       op->getResult(0).replaceAllUsesWith(result->value);
       op->erase();
     }

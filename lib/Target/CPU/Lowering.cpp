@@ -94,7 +94,7 @@ Generator generatorFor(const Cpu &cpu) {
 
 std::unique_ptr<llvm::Module> lower(Generator &generator, ModuleOp kernel,
                                     size_t number, const Cpu &cpu) {
-  expandElementaryFunctions(kernel);
+  expandElementaryFunctions(kernel, cpu);
   if (failed(convertToLLVMDialect(kernel)))
     return nullptr;
   std::unique_ptr<llvm::Module> module = generator.translate(kernel);

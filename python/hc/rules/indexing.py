@@ -79,9 +79,9 @@ def stray_indices(name: str, args: Sequence[Argument]) -> Iterator[Value]:
 
 def _count_outside(index: Value, start: int, stop: int) -> Iterator[Value]:
     if index.known is None and index.op != "empty":
-        flat = _flat(index)
-        below, above = (flat.compare(*bound) for bound in (("lt", start), ("ge", stop)))
-        yield (below.to(torch.int64) + above.to(torch.int64)).reduce("sum", [0])
+        index = index.reshape(index.shape or [1])
+        below, above = (index.compare(*bound) for bound in (("lt", start), ("ge", stop)))
+        yield (below.to(torch.int64) + above.to(torch.int64)).reduce("sum", range(index.rank))
 
 
 def _all_positions(x: Value) -> Value:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from ..graph import Operand, Scalar, Value, concat, constant, emit, widen
+from ..graph import Operand, Scalar, Value, concat, constant, emit, iota, widen
+from .indexing import take
 from .table import RULES, Argument, Result, Sizes, name_of, per_axis, ranks, rule
 
 
@@ -89,7 +90,7 @@ def _pad_constant(out: Result, x: Value, pads: Sizes, fill: Scalar = 0) -> Value
 
 @rule(*ranks("reflection_pad{}d", "replication_pad{}d"), "_pad_circular")
 def _pad_with_itself(out: Result, x: Value, pads: Sizes) -> Value:
-    def margin(axis: int, count: int, at_end: bool) -> Value:
+    def margin(x: Value, axis: int, count: int, at_end: bool) -> Value:
         if name_of(out.op).startswith("replication"):
             edge = x.slice(axis, -1, None) if at_end else x.slice(axis, 0, 1)
             return edge.broadcast(x.resized(axis, count))
@@ -98,11 +99,17 @@ def _pad_with_itself(out: Result, x: Value, pads: Sizes) -> Value:
             return flip(out, inner, [axis])
         return x.slice(axis, 0, count) if at_end else x.slice(axis, -count, None)
 
-    for index in range(0, len(pads), 2):
-        axis, (before, after) = x.rank - 1 - index // 2, pads[index : index + 2]
-        head = [margin(axis, before, False)] if before > 0 else []
-        tail = [margin(axis, after, True)] if after > 0 else []
-        x = concat([*head, x, *tail], axis).slice(axis, max(-before, 0), min(after, 0) or None)
+    def widened(x: Value, axis: int, before: int, after: int) -> Value:
+        head = [margin(x, axis, before, False)] if before > 0 else []
+        tail = [margin(x, axis, after, True)] if after > 0 else []
+        return concat([*head, x, *tail], axis).slice(axis, max(-before, 0), min(after, 0) or None)
+
+    x = widened(x, x.rank - 1, *pads[:2])
+    # Whole rows are looked up, since joins of joins would be too much code for one kernel.
+    for index in range(2, len(pads), 2):
+        axis = x.rank - 1 - index // 2
+        if any(pads[index : index + 2]):
+            x = take(x, widened(iota(x.shape[axis]), 0, *pads[index : index + 2]), axis)
     return x
 
 
