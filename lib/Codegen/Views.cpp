@@ -139,6 +139,26 @@ Values Evaluator::evaluateMapped(ValueRange tensors, AffineMap map,
             return builder.lanes - 1 - i;
           });
         }));
+  // Where two tensors are interleaved, or one is doubled, every other lane
+  // steps evenly.
+  if (int64_t lanes = builder.lanes; lanes >= 4 && lanes % 2 == 0) {
+    llvm::SaveAndRestore half(builder.lanes, lanes / 2);
+    auto everyOther = [&](int64_t first) {
+      return apply(map, llvm::map_to_vector<6>(point, [&](const Index &i) {
+                     Index start = i.atLane(first);
+                     start.lane = 2 * i.lane;
+                     return start;
+                   }));
+    };
+    if (std::optional<Indices> even = everyOther(0), odd = everyOther(1);
+        even && odd) {
+      Values vectors = evaluate(tensors, *even);
+      for (auto [a, b] : llvm::zip(vectors, evaluate(tensors, *odd)))
+        a = builder.shuffle(
+            a, b, lanes, [&](int64_t i) { return i / 2 + i % 2 * lanes / 2; });
+      return vectors;
+    }
+  }
   auto byLane = [&] {
     return laneByLane(point, [&](const Indices &one) {
       return evaluateMapped(tensors, map, one);

@@ -87,14 +87,44 @@ Term fromHalf(Term half, int64_t axis, IrfftOp op) {
   return alongEach((half * weight).pad(axis, 0, n - count), axis, op).part(0);
 }
 
+/// For an even n = 2m, neighbouring results are the two parts of a transform of
+/// length m. With a = u[k] and b = conj u[m - k], its input is a + b + i exp(2
+/// pi i k / n) (a - b).
+Term fromHalfInPairs(Term half, int64_t axis, IrfftOp op) {
+  int64_t n = shapeOf(op)[axis], m = n / 2;
+  Term k = positions(half, axis, m), angle = k * (std::numbers::pi / double(m));
+  Term turn =
+      (-angle.apply<SinOp>()).join(angle.apply<CosOp>(), {Algebra::Complex});
+  // The first and the last frequency are taken to be real.
+  auto from = [isEnd = k.compare("eq", k.constant(0))](Term u) {
+    return isEnd.select(u.part(0), u);
+  };
+  Term a = from(half.slice(axis, 0, m)),
+       b = from(half.slice(axis, 1, m).flip(axis)).apply<ConjOp>();
+  Term pairs =
+      ((a + b + turn.cast(half.element().scalar) * (a - b)) *
+       Options(op).fourierScale(n))
+          .apply<FftOp>(
+              {}, {{"axes", axis}, {"inverse", true}, {"norm", "forward"}});
+  Ints apart(pairs.shape());
+  apart.insert(apart.begin() + axis + 1, 1);
+  return pairs.reshape(apart)
+      .apply<ConcatPartsOp>({}, Given("axis", axis + 1))
+      .reshape(shapeOf(op));
+}
+
 } // namespace
 
 Term decomposeFourier(ImplicitLocOpBuilder &builder, Operation *op) {
   Term u{&builder, op->getOperand(0)};
   Ints axes = Options(op).axes();
   int64_t last = axes.pop_back_val();
-  if (auto inverse = dyn_cast<IrfftOp>(op))
-    return fromHalf(alongEach(u, axes, op), last, inverse);
+  if (auto inverse = dyn_cast<IrfftOp>(op)) {
+    constexpr int64_t leastPaired = 64;
+    int64_t n = shapeOf(inverse)[last];
+    return (n % 2 || n < leastPaired ? fromHalf : fromHalfInPairs)(
+        alongEach(u, axes, op), last, inverse);
+  }
   if (isa<RfftOp>(op) || !axes.empty())
     return alongEach(
         alongEach(u, last, op).slice(last, 0, shapeOf(op->getResult(0))[last]),
