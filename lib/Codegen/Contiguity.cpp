@@ -109,8 +109,10 @@ std::optional<size_t> innermostAxis(Value tensor, const Program &program) {
   return inner;
 }
 
-std::optional<size_t> cheapestAxis(Operation *op, const Program &program) {
-  return AxisFinder(program).ask(op).axis;
+std::optional<size_t> cheapestAxis(Operation *op, const Program &program,
+                                   int64_t negligible) {
+  AxisFinder::Vote vote = AxisFinder(program).ask(op);
+  return vote.elements > negligible ? vote.axis : std::nullopt;
 }
 
 std::optional<size_t> contiguousReduction(linalg::GenericOp op,

@@ -13,8 +13,10 @@ namespace hc {
 std::optional<size_t> innermostAxis(Value tensor, const Program &program);
 
 /// The axis along which the results of `op` are cheapest to compute, because
-/// its operands are contiguous there.
-std::optional<size_t> cheapestAxis(Operation *op, const Program &program);
+/// its operands are contiguous there. Those of up to so many `negligible`
+/// elements do not count.
+std::optional<size_t> cheapestAxis(Operation *op, const Program &program,
+                                   int64_t negligible = 0);
 
 /// The reduced loop of a plain sum or maximum along which its terms are
 /// contiguous, if that is long enough for vectors.

@@ -108,7 +108,13 @@ void LoopNest::orderAxes() {
     parts = 2;
     order.pop_back();
   }
-  cheapest = cheapestAxis(root, program);
+  // An operand with one element for each long line is not worth transposing
+  // for.
+  bool isLong = !order.empty() && shape[order.back()] >= width();
+  cheapest = cheapestAxis(root, program,
+                          isLong ? typeOf(root->getResult(0)).getNumElements() /
+                                       shape[order.back()] / parts
+                                 : 0);
   if (cheapest && *cheapest < group.rowAxes)
     cheapest.reset();
   for (size_t i = 0; i + 1 < order.size();) {
@@ -214,17 +220,23 @@ void LoopNest::chooseNeighbours() {
     steps.back() = ceilDiv(shape.back(), ceilDiv(shape.back(), most));
     neighbourAxes = {shape.size() - 1};
   } else if (!machine.blockThreads) {
-    // The last run overlaps its neighbour, which costs little only if there are
-    // many. An update in place must not.
-    int64_t vectors = std::clamp<int64_t>(size / lanes / 8, 1, most);
-    if (size % lanes == 0 &&
-        (vectors < 4 ||
-         program.placements.at(root->getResult(0)).buffer->space ==
-             Space::Packed))
+    // Several vectors take whole lines of the cache, and hide the latency of
+    // each other's sums. The last run overlaps its neighbour, but in an update
+    // in place it must not.
+    constexpr int64_t goodRun = 4;
+    int64_t count = ceilDiv(size, lanes),
+            others = ShapedType::getNumElements(shape) / size;
+    int64_t runs = std::max(
+        ceilDiv(count, most),
+        group.rowAxes ? 1
+                      : std::min(ceilDiv(count, goodRun),
+                                 ceilDiv(8 * machine.threads, others)));
+    int64_t vectors = ceilDiv(count, runs);
+    if (program.placements.at(root->getResult(0)).buffer->space ==
+        Space::Packed)
       vectors = std::gcd(
-          size / lanes,
-          int64_t(std::bit_floor(uint64_t(std::min<int64_t>(most, 4)))));
-    steps[laneAxis] *= vectors;
+          count, int64_t(std::bit_floor(uint64_t(std::min(most, goodRun)))));
+    steps[laneAxis] = std::min(vectors * lanes, size);
     neighbourAxes = {laneAxis};
   }
 }

@@ -147,12 +147,16 @@ private:
   }
 
   /// Joins what it can to group `first`, and returns the next group that is
-  /// free. Small groups in between that do not need the run go before it.
+  /// free. Small groups in between go after the run if they need it, and
+  /// otherwise before.
   size_t extend(size_t first) {
     if (!canJoin(groups[first]))
       return first + 1;
-    SmallVector<const Group *> run = {&groups[first]};
+    SmallVector<const Group *> run = {&groups[first]}, later;
     size_t axes = 0;
+    int64_t size = rowLength(resultOf(groups[first]), 0);
+    for (Value source : sources.at(groups[first].root).keys())
+      size = std::max(size, rowLength(source, 0));
     for (Group &next : MutableArrayRef(groups).drop_front(first + 1).take_front(
              4 * maxGroups)) {
       // A launch has one name, under which a profile should find one layer.
@@ -160,7 +164,8 @@ private:
           (convolves(&next) && llvm::any_of(run, convolves)))
         break;
       run.push_back(&next);
-      size_t fits = canJoin(next) && next.isBackward == run[0]->isBackward
+      size_t fits = canJoin(next) && !reads(next, later) &&
+                            next.isBackward == run[0]->isBackward
                         ? chooseAxes(run)
                         : 0;
       if (fits) {
@@ -169,17 +174,23 @@ private:
       }
       run.pop_back();
       if (!next.atLoad &&
-          (next.layer || reads(next, run) ||
-           rowLength(resultOf(next), 0) > rowLength(resultOf(*run[0]), 0) / 4))
+          (next.layer || rowLength(resultOf(next), 0) > size / 4))
         break;
+      if (reads(next, run) || reads(next, later))
+        later.push_back(&next);
     }
     if (!axes)
       return first + 1;
 
-    DenseSet<Operation *> members;
+    DenseSet<Operation *> members, followers;
     for (const Group *group : run)
       members.insert(group->root);
-    auto end = groups.begin() + (run.back() - groups.data()) + 1;
+    for (const Group *group : later)
+      followers.insert(group->root);
+    auto last = groups.begin() + (run.back() - groups.data()) + 1;
+    auto end = std::stable_partition(
+        groups.begin() + int64_t(first), last,
+        [&](const Group &group) { return !followers.contains(group.root); });
     auto start = std::stable_partition(
         groups.begin() + int64_t(first), end,
         [&](const Group &group) { return !members.contains(group.root); });

@@ -38,11 +38,11 @@ int64_t chooseSlices(func::FuncOp graph, const BatchUse &use,
       double(std::max(machine.threads * machine.l2Bytes, machine.l3Bytes / 8)));
   int64_t samples = std::clamp<int64_t>(
       int64_t(std::ceil(target / widest * double(use.batch))), 1, use.batch);
-  // Of the sizes that divide the batch, take the nearest from about half up.
-  for (int64_t size = samples; 2 * size >= samples && size; --size)
+  // Of the sizes that divide the batch, take the nearest from an eighth up.
+  for (int64_t size = samples; 8 * size >= samples; --size)
     if (use.batch % size == 0)
       return use.batch / size;
-  return samples <= 8 ? use.batch : 1;
+  return 1;
 }
 
 /// Shrinks every batch axis, unless an op's options depend on the batch size.

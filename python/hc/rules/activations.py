@@ -66,8 +66,10 @@ def _softmax(out: Result, x: Value, axis: int, half_to_float: bool) -> Value:
 def _safe_softmax(out: Result, x: Value, axis: int, dtype: torch.dtype | None = None) -> Value:
     """Gives zeros where a whole row is masked."""
     x = x.to(out.dtype)
-    is_open = x.detach().reduce("max", [axis]).compare("ne", -math.inf)
-    return _softmax(out, x.where(is_open, 0), axis, False).where(is_open, 0)
+    top = x.detach().reduce("max", [axis])
+    is_open = top.compare("ne", -math.inf)
+    powers = (x - top.where(is_open, 0)).apply("exp")
+    return powers * powers.reduce("sum", [axis]).where(is_open, 1).reciprocal()
 
 
 @rule("_log_softmax")
