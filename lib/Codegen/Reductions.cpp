@@ -12,6 +12,9 @@
 namespace hc {
 namespace {
 
+/// The terms that f32 takes in before they join a sum in f64.
+constexpr int64_t narrowRun = 64;
+
 int64_t countTerms(linalg::GenericOp op, ArrayRef<unsigned> loops) {
   SmallVector<int64_t> sizes = op.getStaticLoopRanges();
   int64_t terms = 1;
@@ -111,7 +114,7 @@ Values Evaluator::reduceInRuns(linalg::GenericOp narrow,
                                MutableArrayRef<Indices> points,
                                ArrayRef<unsigned> loops, ValueRange sums) {
   int64_t size = countTerms(narrow, loops[0]),
-          most = maxNarrowSum / countTerms(narrow, loops.drop_front());
+          most = narrowRun / countTerms(narrow, loops.drop_front());
   auto step = [&](const Index &i, ValueRange given) {
     for (Indices &point : points)
       point[loops[0]] = i;

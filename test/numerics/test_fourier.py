@@ -32,6 +32,16 @@ def test_real_transforms(hc, n):
     hc.check(graph, tolerance=TOLERANCE)
 
 
+@scalars
+@pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
+def test_inverse_real_transforms_in_pairs(hc, scalar, norm):
+    graph = Graph("complex", scalar)
+    for shape, axes in (([33, 5], [0]), ([3, 4, 38], [0, 2]), ([2, 51, 19], [2, 1])):
+        graph.give_op("irfft", graph.random_input(*shape), axes=axes, norm=norm)
+    graph.give_op("irfft", graph.random_input(2, 40, algebra=PLAIN), axes=[1], norm=norm)
+    hc.check(graph, tolerance=TOLERANCE)
+
+
 @pytest.mark.seeds(4)
 def test_random_axes_and_norms(hc, seed):
     draw = random.Random(seed)

@@ -18,6 +18,15 @@ def ship(module, inputs, folder, *flags):
     return hc.load(model, weights=folder / "model.safetensors")
 
 
+@pytest.mark.parametrize("offset", [0, 1, 4])
+def test_a_streamed_result_may_have_any_alignment(tmp_path, offset):
+    x = real(3_000_001)
+    model = ship(Function(torch.neg), (x,), tmp_path)
+    output = torch.zeros(len(x) + 16)
+    model._entry.run([x], [output[offset : offset + len(x)]])
+    assert torch.equal(output, nn.functional.pad(-x, (offset, 16 - offset)))
+
+
 def test_a_dual_network_keeps_its_names_and_algebra(tmp_path):
     layers = nn.Sequential(nn.Conv2d(2, 3, 3), nn.BatchNorm2d(3), nn.ReLU(), nn.MaxPool2d(2))
     module, u = hc.nn.convert(layers, "dual"), real(2, 2, 6, 6, 2)
