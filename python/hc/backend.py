@@ -30,7 +30,8 @@ def compile_graph(
     dispatcher = Dispatcher(Graph(graph), Options(**options or {}))
 
     def run(*args: Argument) -> Argument:
-        return dispatcher.call([a.item() if i in numbers else a for i, a in enumerate(args)], {})
+        given = [a.item() if i in numbers else a for i, a in enumerate(args)]
+        return dispatcher.call(tuple(given), {})
 
     return run if numbers else lambda *args: dispatcher.call(args, {})
 

@@ -11,7 +11,7 @@ from torch._C import _are_functorch_transforms_active as _is_transforming
 from torch._C import _len_torch_dispatch_stack as _count_modes
 from torch._C import _TorchDispatchModeKey
 from torch.autograd import forward_ad
-from torch.compiler import is_compiling
+from torch.compiler import is_dynamo_compiling
 from torch.utils._pytree import tree_flatten
 
 from .errors import UnsupportedError
@@ -29,8 +29,10 @@ MAX_RETRACES = 4
 
 _START = Detour((), None)
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-# The number of arguments, the mode, three guards, and what to run if all hold.
-Shortcut: TypeAlias = tuple[int, Hashable, State, Callable[..., bool], Surroundings, Run]
+Test: TypeAlias = Callable[..., bool]
+# The number of arguments, the mode, the state's tensors, a test of all tensors, other tests, and
+# what to run if all hold.
+Shortcut: TypeAlias = tuple[int, Hashable, tuple[Tensor, ...], Test, Sequence[Test], Run]
 
 
 class Dispatcher:
@@ -47,25 +49,27 @@ class Dispatcher:
         self.previous: Program | None = None
         self.last: Shortcut | None = None
 
-    def call(self, args: Sequence[Argument], kwargs: dict[str, Argument]) -> Argument:
-        if is_compiling() or (_count_modes() and _has_tracing_mode()):
+    def call(self, args: tuple[Argument, ...], kwargs: dict[str, Argument]) -> Argument:
+        if is_dynamo_compiling() or (_count_modes() and _has_tracing_mode()):
             return self.module(*args, **kwargs)  # A tracer must see the ops to make a graph.
-        if _is_transforming() or forward_ad._current_level >= 0:
-            raise UnsupportedError("hc has no forward derivatives and no torch.func transforms")
-        mode = (is_grad_enabled(), get_num_threads(), get_default_dtype())
+        mode = (
+            is_grad_enabled(),
+            get_num_threads(),
+            get_default_dtype(),
+            forward_ad._current_level,
+        )
         result: Argument = _START
         if self.last and not kwargs:
-            count, last_mode, state, fit, surroundings, run = self.last
-            tensors = (*args, *state.tensors)
-            if (
-                count == len(args)
-                and mode == last_mode
-                and fit(*tensors)
-                and state.is_current()
-                and surroundings.are_current()
-                and type(result := run(*tensors)) is not Detour
-            ):
-                return result
+            count, last_mode, held, fit, tests, run = self.last
+            if count == len(args) and mode == last_mode and fit(*(tensors := args + held)):
+                for test in tests:
+                    if not test():
+                        break
+                else:
+                    if type(result := run(*tensors)) is not Detour:
+                        return result
+        if _is_transforming() or forward_ad._current_level >= 0:
+            raise UnsupportedError("hc has no forward derivatives and no torch.func transforms")
         given, form = _flatten(args, kwargs)
         while type(result) is Detour:
             path, seed = result
@@ -76,9 +80,10 @@ class Dispatcher:
                 key = (self.state.signature, form, mode, *map(type_of, tensors))
                 for program, _ in self.programs.get(key, ()):
                     if program.path[: len(path)] == path and program.surroundings.are_current():
-                        if given is args and program is self.previous:
+                        if given is args and program is self.previous and tensors:
+                            tests = (self.state.is_current, *program.surroundings.tests)
                             fit, run = _guard(tensors), program.specialized(tensors)
-                            self.last = len(args), mode, self.state, fit, program.surroundings, run
+                            self.last = len(args), mode, tensors[len(args) :], fit, tests, run
                         self.previous = program
                         break
                 else:
@@ -113,8 +118,11 @@ class Dispatcher:
         return None
 
 
-def _guard(tensors: Sequence[Tensor]) -> Callable[..., bool]:
-    """Dynamo's test, in C++, that tensors have the classes, types, devices and layouts of these."""
+def _guard(tensors: Sequence[Tensor]) -> Test:
+    """Dynamo's test, in C++, that tensors have the classes, types, devices and layouts of these.
+
+    It adds the thread's dispatch keys to the tensors', so it also fails under torch.func.
+    """
     guards = torch._C._dynamo.guards.TensorGuards
     return guards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None).check
 

@@ -133,11 +133,13 @@ class Kernels:
         return (outputs,) if self.is_single else outputs
 
     def specialized(self, example: list[Tensor]) -> Run:
-        """For one output, and inputs that are laid out as the example."""
+        """For inputs that are laid out as the example. It gives a single output bare."""
         if not all(map(is_, example, _plain(example))):
-            return lambda *inputs: self(list(inputs))[0]
+            return lambda *inputs: self(list(inputs))[0 if self.is_single else slice(None)]
         if self.whole.backward:
             return partial(_apply, self)
+        if not self.is_single:
+            return lambda *inputs: self.whole.run(inputs)
         (allocate,), run, stream = self.allocators, self.whole.forward.run, self.target.stream
 
         def run_plain(*inputs: Tensor) -> Tensor:
@@ -155,8 +157,6 @@ class Kernels:
 
 
 class _Differentiable(torch.autograd.Function):
-    """Each line counts here: a small op of PyTorch's takes as long as twenty of them."""
-
     @staticmethod
     def forward(ctx: Argument, kernels: Kernels, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
         # Under hooks, a tensor may come back in another layout, and a checkpoint may run the call

@@ -72,14 +72,21 @@ class Program:
             and self.is_bare
             and len(self.results) == 1
             and self.results[0] is Value
-            and not (self.path or self.messages or self.elsewhere or self.gathers)
+            and not (self.path or self.elsewhere or self.gathers)
             and len(places := [s for s in self.sources if type(s) is int]) == len(self.sources)
         ):
             return lambda *tensors: self(tensors, None)
         run = self.kernels.specialized([tensors[place] for place in places])
-        if places == list(range(len(tensors))):
-            return run
-        return lambda *tensors: run(*[tensors[place] for place in places])
+        in_order = places == list(range(len(tensors)))
+        pick = run if in_order else lambda *tensors: run(*[tensors[place] for place in places])
+        return (lambda *tensors: self._checked(pick(*tensors))) if self.messages else pick
+
+    def _checked(self, outputs: Sequence[Tensor]) -> Tensor:
+        """The first output, if no index was out of range."""
+        for index, message in enumerate(self.messages, -len(self.messages)):
+            if outputs[index].item():
+                raise IndexError(message)
+        return outputs[0]
 
     def __call__(self, tensors: Sequence[Tensor], seed: Tensor | None) -> Argument:
         """Takes the call's tensors and then the state's. After a `Detour`, nothing has changed."""
@@ -98,9 +105,8 @@ class Program:
         for index, taken in enumerate(self.path):
             if bool(next(outputs)) != taken:
                 return Detour((*self.path[:index], not taken), seed)
-        for index, message in enumerate(self.messages, -len(self.messages)):
-            if computed[index].item():
-                raise IndexError(message)
+        if self.messages:
+            self._checked(computed)
         results = [next(outputs) if r is Value else _constant(r, tensors) for r in self.results]
         for index, device in self.elsewhere.items():
             results[index] = results[index].to(device)

@@ -39,7 +39,7 @@ class Surroundings:
     def __init__(self, module: nn.Module, state: State, code: Mapping[CodeType, dict[str, Any]]):
         """`code` has the user's functions that ran, each with its globals."""
         self.is_random = False
-        self._tests: list[Callable[[], bool]] = []
+        self.tests: list[Callable[[], bool]] = []
         self._seen: dict[object, object] = {id(layer): layer for layer in module.modules()}
         self._objects: list[object] = []
         self._loaded: set[str] = set()
@@ -62,7 +62,7 @@ class Surroundings:
         del self._seen, self._objects
 
     def are_current(self) -> bool:
-        return not self._tests or all(map(call, self._tests))
+        return all(map(call, self.tests))
 
     def _is_new(self, key: object, item: object) -> bool:
         is_new = key not in self._seen
@@ -106,9 +106,9 @@ class Surroundings:
     def _watch(self, name: str, get: Callable[[], object]) -> None:
         value = get()
         if isinstance(value, PLAIN):
-            self._tests.append(lambda: (now := get()) is value or _is_equal(now, value))
+            self.tests.append(lambda: (now := get()) is value or _is_equal(now, value))
         elif not isinstance(value, ModuleType | type):
-            self._tests.append(lambda: get() is value)
+            self.tests.append(lambda: get() is value)
         self._watched.add(name)
         self._follow(value)
 
@@ -140,7 +140,7 @@ class Surroundings:
                 self._read_container(item)
             case nn.Module():
                 state = State(item)
-                self._tests.append(state.is_current)
+                self.tests.append(state.is_current)
                 self._follow_all([type(item), *state.opaque, *state.tensors])
             case ModuleType():
                 if _is_own(vars(item).get("__file__") or ""):
@@ -160,13 +160,13 @@ class Surroundings:
     def _read_container(self, container: Iterable[object]) -> None:
         contents = Contents([container])
         if not isinstance(container, tuple):
-            self._tests.append(contents.is_current)
+            self.tests.append(contents.is_current)
             self._watched |= _MUTATORS
         self._follow_all(contents.items)
 
     def _keep(self, summary: Callable[[], object]) -> None:
         before = summary()
-        self._tests.append(lambda: summary() == before)
+        self.tests.append(lambda: summary() == before)
 
 
 def _is_own(file: str) -> bool:
