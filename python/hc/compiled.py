@@ -1,6 +1,7 @@
 """hc.compile: a module that traces and compiles each new kind of call."""
 
 import copy
+import inspect
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Self, TypeAlias
@@ -18,6 +19,7 @@ from .errors import UnsupportedError
 from .kernels import Run
 from .program import Detour, Options, Program
 from .rules.table import Argument
+from .tracing.locations import is_users
 from .tracing.recorder import active_recorder
 from .tracing.state import PLAIN, State, type_of
 from .tracing.surroundings import Surroundings
@@ -99,7 +101,8 @@ class Dispatcher:
             self.retraces += 1
             if self.retraces == MAX_RETRACES:
                 message = f"{type(self.module).__name__} {effect}, so hc traces each again"
-                warnings.warn(message, stacklevel=6)
+                callers = [is_users(frame.filename) for frame in inspect.stack(0)]
+                warnings.warn(message, stacklevel=1 + [*callers, True].index(True))
             return
         self.retraces = 0
         self.programs.setdefault(key, []).append((program, self.state.opaque))
@@ -168,11 +171,13 @@ class Compiled(nn.Module):
         vars(self).update(original=module, _dispatcher=Dispatcher(module, options))
         del vars(self)["training"]
         scopes = [(vars(self), ""), (vars(nn.modules.module), "_global")]
-        vars(self)["_hooks"] = [scope[prefix + name] for scope, prefix in scopes for name in _HOOKS]
+        vars(self)["_hc_hooks"] = [
+            scope[prefix + name] for scope, prefix in scopes for name in _HOOKS
+        ]
 
     def __call__(self, *args: Argument, **kwargs: Argument) -> Argument:
         """With no hooks to run, nn.Module's own would only add a quarter to a small call."""
-        if any(self._hooks):
+        if any(self._hc_hooks):
             return super().__call__(*args, **kwargs)
         return self._dispatcher.call(args, kwargs)
 
@@ -206,7 +211,10 @@ class Compiled(nn.Module):
         return getattr(self.original, name)
 
     def __setattr__(self, name: str, value: Argument) -> None:
-        setattr(self.original, name, value)
+        if name == "_is_full_backward_hook":  # It goes with the hooks, which are not shared.
+            vars(self)[name] = value
+        else:
+            setattr(self.original, name, value)
 
     def __delattr__(self, name: str) -> None:
         delattr(self.original, name)

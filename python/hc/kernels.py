@@ -159,11 +159,9 @@ class Kernels:
 class _Differentiable(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Argument, kernels: Kernels, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
-        # Under hooks, a tensor may come back in another layout, and a checkpoint may run the call
-        # again and need it to save the same.
-        is_hooked = _saving_hooks(True)
-        passes = kernels.whole if is_hooked else kernels.latest
-        ctx.call = kernels, passes, is_hooked is not None
+        # Checkpointing runs a call again, and needs it to save the same.
+        passes = kernels.whole if kernels.is_single or _saving_hooks(True) else kernels.latest
+        ctx.call = kernels, passes
         outputs = passes.run(inputs)
         ctx.save_for_backward(*inputs, outputs.pop())
         ctx.set_materialize_grads(False)
@@ -175,20 +173,20 @@ class _Differentiable(torch.autograd.Function):
     def backward(ctx: Argument, *seeds: Argument) -> Argument:
         if is_grad_enabled():
             raise UnsupportedError("hc has no second derivatives, so create_graph must be False")
-        kernels, passes, is_hooked = ctx.call
-        *inputs, saved = _plain(ctx.saved_tensors) if is_hooked else ctx.saved_tensors
+        kernels, passes = ctx.call
+        *inputs, saved = ctx.saved_tensors
         if not kernels.is_single or seeds[0] is None:
             unused = frozenset([index for index in kernels.live if seeds[index] is None])
             if len(unused) == len(kernels.live):
                 return (None,) * (1 + len(inputs))
             if (chosen := kernels.choose(unused)) is not passes:
-                passes, saved = chosen, chosen.run(inputs).pop()
+                passes, saved = chosen, chosen.run(_plain(inputs)).pop()
             # Nothing reads the seed of an output that has no gradient.
             seeds = tuple(
                 [kernels.allocators[i]() if seeds[i] is None else seeds[i] for i in kernels.floats]
             )
         gradients = list(map(call, passes.gradient_allocators))
-        passes.backward.run([*inputs, *_plain(seeds), saved], gradients, passes.stream())
+        passes.backward.run(_plain([*inputs, *seeds, saved]), gradients, passes.stream())
         return passes.arrange([None, *gradients])
 
 

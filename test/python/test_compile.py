@@ -220,8 +220,9 @@ def test_a_counter_still_counts():
             return x * self.calls
 
     fast = hc.compile(Counter())
-    with pytest.warns(UserWarning, match="traces each again"):
+    with pytest.warns(UserWarning, match="traces each again") as caught:
         assert [fast(torch.ones(())).item() for _ in range(4)] == [1, 2, 3, 4]
+    assert caught[0].filename == __file__
 
 
 def test_backward_twice_and_after_other_calls():
@@ -335,6 +336,19 @@ def test_hooks_run_if_they_come_after_many_calls():
     ):
         assert_near(fast(x), torch.tanh(2 * x))
     assert_near(fast(x), x.tanh())
+
+
+def test_a_backward_hook_on_the_compiled_module_runs():
+    fast, x = hc.compile(nn.Tanh()), real(3).requires_grad_()
+    fast.register_full_backward_hook(lambda module, given, seeds: (2 * given[0],))
+    assert_near(torch.autograd.grad(fast(x).sum(), x)[0], 2 / x.cosh() ** 2)
+
+
+def test_weights_may_change_layout_between_the_passes():
+    module, x = nn.Conv2d(3, 4, 3), real(1, 3, 5, 5).requires_grad_()
+    y = hc.compile(module)(x)
+    module.to(memory_format=torch.channels_last)
+    assert_near(*(torch.autograd.grad(v.sum(), x)[0] for v in (y, module(x))))
 
 
 def test_saved_tensors_may_come_back_in_another_layout():

@@ -235,6 +235,7 @@ CASES = {
             F.pad(u, (2, -1, 0, 1)),
             F.pad(u.real, (1, 2), value=3),
             *(F.pad(u, (1, 2, 3, 0), m) for m in ("reflect", "replicate", "circular")),
+            *(F.pad(u, (-1, 2, 1, -1), m) for m in ("reflect", "replicate", "circular")),
         ),
         IMAGE,
     ),

@@ -100,6 +100,9 @@ def _pad_with_itself(out: Result, x: Value, pads: Sizes) -> Value:
         return x.slice(axis, 0, count) if at_end else x.slice(axis, -count, None)
 
     def widened(x: Value, axis: int, before: int, after: int) -> Value:
+        if name_of(out.op) == "_pad_circular":  # Only this kind crops first.
+            x = x.slice(axis, max(-before, 0), min(after, 0) or None)
+            before, after = max(before, 0), max(after, 0)
         head = [margin(x, axis, before, False)] if before > 0 else []
         tail = [margin(x, axis, after, True)] if after > 0 else []
         return concat([*head, x, *tail], axis).slice(axis, max(-before, 0), min(after, 0) or None)
