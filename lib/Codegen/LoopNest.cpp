@@ -113,7 +113,7 @@ void LoopNest::orderAxes() {
   bool isLong = !order.empty() && shape[order.back()] >= width();
   cheapest = cheapestAxis(root, program,
                           isLong ? typeOf(root->getResult(0)).getNumElements() /
-                                       shape[order.back()] / parts
+                                       shape[order.back()]
                                  : 0);
   if (cheapest && *cheapest < group.rowAxes)
     cheapest.reset();
