@@ -58,7 +58,10 @@ Term squareSlope(Term u) {
 
 /// Unlike f (1 - f), this keeps its accuracy where f is near 1.
 Term sigmoidSlope(Term u) {
-  return u.apply<SigmoidOp>() * (-u).apply<SigmoidOp>();
+  if (u.element().parts() == 2)
+    return u.apply<SigmoidOp>() * (-u).apply<SigmoidOp>();
+  Term lesser = (-u.apply<NormOp>()).apply<SigmoidOp>();
+  return lesser * (-lesser + 1);
 }
 
 /// As in PyTorch, x^0 has no slope in x, and 0^w has none in w from 0 up.

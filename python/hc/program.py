@@ -78,7 +78,7 @@ class Program:
             return lambda *tensors: self(tensors, None)
         run = self.kernels.specialized([tensors[place] for place in places])
         in_order = places == list(range(len(tensors)))
-        pick = run if in_order else lambda *tensors: run(*[tensors[place] for place in places])
+        pick: Run = run if in_order else lambda *tensors: run(*[tensors[place] for place in places])
         return (lambda *tensors: self._checked(pick(*tensors))) if self.messages else pick
 
     def _checked(self, outputs: Sequence[Tensor]) -> Tensor:
