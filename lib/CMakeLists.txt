@@ -13,8 +13,8 @@ add_library(hc_compiler STATIC
   Codegen/Evaluator.cpp Codegen/Fusion.cpp Codegen/Index.cpp Codegen/Indexing.cpp
   Codegen/KernelBuilder.cpp Codegen/Layout.cpp Codegen/LightOps.cpp Codegen/LoopNest.cpp
   Codegen/Manifest.cpp Codegen/PointwiseKernel.cpp Codegen/Program.cpp
-  Codegen/Reductions.cpp Codegen/Rows.cpp Codegen/Scan.cpp Codegen/State.cpp
-  Codegen/Target.cpp Codegen/Vectors.cpp Codegen/Views.cpp
+  Codegen/Reductions.cpp Codegen/RowFetcher.cpp Codegen/Rows.cpp Codegen/Scan.cpp
+  Codegen/State.cpp Codegen/Target.cpp Codegen/Vectors.cpp Codegen/Views.cpp
   Conversion/Arithmetic.cpp Conversion/Builder.cpp Conversion/Convolution.cpp
   Conversion/Fourier.cpp Conversion/Generators.cpp Conversion/HCToLinalg.cpp
   Conversion/Indexing.cpp Conversion/LayerNames.cpp Conversion/Numbers.cpp

@@ -2,9 +2,8 @@
 
 #include "lib/Codegen/Evaluator.h"
 #include "lib/Codegen/LoopNest.h"
-#include "lib/Codegen/Rows.h"
+#include "lib/Codegen/RowFetcher.h"
 #include "lib/Codegen/Target.h"
-#include "lib/Schedule/Axis.h"
 
 namespace hc {
 namespace {
@@ -31,7 +30,8 @@ public:
                    builder.worthwhileGrain(), layerOf(group));
   }
 
-  /// The loops inside those that `digits` fix.
+  /// The loops inside those that `digits` fix. `atTurn` gets the number of each
+  /// iteration, and how many there are.
   void emitLoops(KernelBuilder &builder, const Indices &row,
                  const Indices &digits,
                  function_ref<void(const Index &, int64_t)> atTurn = {}) {
@@ -197,26 +197,14 @@ void emitPointwise(ArrayRef<Group> groups, const Machine &machine,
   ArrayRef<int64_t> rows =
       shapeOf(last->getResult(0)).take_front(groups[0].rowAxes);
   KernelBuilder builder(last->getContext(), ShapedType::getNumElements(rows));
-  RowTraffic traffic = findRowTraffic(groups, machine, program);
+  RowFetcher fetcher(groups, machine, program);
   builder.forEachUnit([&](const Index &unit) {
-    auto fetch = [&](const Index &turn, int64_t turns) {
-      for (auto [buffer, ahead] : traffic.streams) {
-        int64_t length = buffer->elements / ShapedType::getNumElements(rows),
-                line = 64 * buffer->elements / buffer->bytes();
-        int64_t lines = ceilDiv(ceilDiv(length, line), turns);
-        builder.loop(0, lines, 1, [&](const Index &i) {
-          builder.prefetch(builder.memory(buffer),
-                           (unit + ahead) * length + (turn * lines + i) * line,
-                           true);
-        });
-      }
-    };
     for (const Group &group : groups)
       PointwiseKernel(group, machine, program)
           .emitLoops(builder, builder.split(unit, rows), {},
-                     &group == traffic.busiest
-                         ? function_ref<void(const Index &, int64_t)>(fetch)
-                         : nullptr);
+                     [&](const Index &turn, int64_t turns) {
+                       fetcher.emit(builder, group, unit, turn, turns);
+                     });
   });
   builder.finish(program, *program.current, builder.worthwhileGrain(),
                  layerOf(groups));

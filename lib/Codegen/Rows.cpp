@@ -8,7 +8,6 @@
 
 #include "lib/Codegen/Rows.h"
 #include "lib/Codegen/Contiguity.h"
-#include "lib/Codegen/LightOps.h"
 #include "lib/Conversion/Stages.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -264,50 +263,6 @@ findSources(Operation *root, const Program &program,
     }
   }
   return sources;
-}
-
-RowTraffic findRowTraffic(ArrayRef<Group> groups, const Machine &machine,
-                          const Program &program) {
-  constexpr int64_t elementaryOps = 20, leastOps = 8;
-  size_t axes = groups[0].rowAxes;
-  RowTraffic traffic;
-  int64_t longest = 0;
-  auto add = [&](Value tensor, int64_t ahead) {
-    const Placement &place = program.placements.at(tensor);
-    int64_t stride = place.buffer->elements, bytes = place.buffer->bytes();
-    for (auto [size, step] :
-         llvm::zip(shapeOf(tensor).take_front(axes), place.strides))
-      if (size > 1 && step != (stride /= size))
-        return;
-    if (bytes > machine.l2Bytes &&
-        bytes / place.buffer->elements * stride <= machine.l2Bytes / 8) {
-      traffic.streams.try_emplace(place.buffer, ahead);
-      longest = std::max(longest, rowLength(tensor, axes));
-    }
-  };
-  int64_t most = -1;
-
-  for (const Group &group : groups) {
-    int64_t ops = 0;
-    for (auto [tensor, shared] :
-         findSources(group.root, program, [&](Operation *op) {
-           op->walk([&](Operation *inner) {
-             ops += isElementary(inner) ? elementaryOps : 1;
-           });
-         }))
-      if (shared >= axes)
-        add(tensor, 1);
-    add(group.root->getResult(0), 0);
-    ops *= rowLength(group.root->getResult(0), axes);
-    if (ops > most)
-      std::tie(most, traffic.busiest) = std::pair(ops, &group);
-  }
-  // Light work has nothing to hide the waiting behind, and one turn of a
-  // scatter or a running sum is a whole line.
-  if (most < leastOps * longest || traffic.busiest->scan ||
-      stageOf(traffic.busiest->root) == stage::scatterAdd)
-    return {};
-  return traffic;
 }
 
 void joinRows(std::vector<Group> &groups, const Machine &machine,
