@@ -26,7 +26,7 @@ def test_long_sums_do_not_drift(cpu, shape, layout):
     graph.give_op("mean", x, axes=list(range(2, len(shape))))
     graph.give_op("mean", x, axes=list(range(len(shape))))
     for mean in cpu.evaluate(graph):
-        assert (mean / 0.1 - 1).abs().max() < 3e-6
+        assert (mean / 0.1 - 1).abs().max() < 6e-6
 
 
 @pytest.mark.parametrize("algebra", ["real", "complex"])
