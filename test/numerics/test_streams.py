@@ -11,7 +11,9 @@ from oracle import PLAIN
 
 
 def code(graph):
-    return tools.call("hc-translate", "-", "--emit=vector", "--threads=2", stdin=graph.text())
+    """For a named processor, since the host's caches would decide what is large."""
+    flags = "--emit=vector", "--cpu=avx2", "--threads=2"
+    return tools.call("hc-translate", "-", *flags, stdin=graph.text())
 
 
 @pytest.mark.parametrize("layout", ["pixels", "channels"])
